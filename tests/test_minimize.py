@@ -168,6 +168,12 @@ def test_any_kind_of_number_will_do(kind):
     assert solve(lambda x: kind(3), max_evals=5).fun == 3
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.int8, np.int64, np.uint64, np.bool_])
+def test_a_compiled_objective_may_return_any_kind_of_number(kind):
+    result = solve(numba.njit(lambda x: kind(1.0 + 0.0 * x[0])), max_evals=5, target=0.5)
+    assert (result.fun, result.success) == (1, False)
+
+
 def test_every_cell_of_a_whole_variable_is_equally_likely():
     seen = []
     space = {"n": ds.Integer(1, 4), "kind": ds.Choice([None, "b", (1, 2)]), "x": (0, 1)}

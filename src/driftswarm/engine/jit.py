@@ -19,6 +19,7 @@ from driftswarm.engine.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = not getattr(config, "DISABLE_JIT", False)
+_POINTER_RESULTS = (types.float64, types.none)
 _interpreted: dict[int, Callable[..., Any]] = {}
 
 
@@ -120,6 +121,10 @@ def address_of(function: Callable[..., float | None], *arguments: Any) -> int:
         return id(function)
     if arguments not in function.addresses:
         compiled = function.compiled_for(arguments)
+        if (result := compiled.signature.return_type) not in _POINTER_RESULTS:
+            raise TypeError(
+                f"{function.__name__} returns {result}, which its callers would misread"
+            )
         name = compiled.fndesc.llvm_func_name
         function.addresses[arguments] = compiled.library.get_pointer_to_function(name)
     return function.addresses[arguments]

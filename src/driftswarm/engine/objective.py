@@ -65,7 +65,8 @@ def _adapters(function: Callable[..., Any], kind: Any) -> tuple[Any, Any, int]:
         return kind(words), emit
 
     def evaluate(objective: _UsersObjective) -> float:
-        return float(function(objective.vector, *fetch(objective.arguments)))
+        # Numba's `float` refuses what is no real number, but leaves a float32 as it is.
+        return np.float64(float(function(objective.vector, *fetch(objective.arguments))))
 
     def put(objective: _UsersObjective, args: tuple[Any, ...]) -> None:
         _put(objective.arguments, args)

@@ -104,6 +104,13 @@ class Careful:
             driver.answers[driver.told] = math.nan
             self._absorb(driver.told + 1)
 
+    def measure(self, variables: Vector) -> float:
+        """One evaluation that the search neither sees nor counts."""
+        trials = self._search.driver.trials
+        trials[0] = variables
+        ((_, value, _),) = self._evaluate([0])
+        return value
+
     def _absorb(self, end: int) -> None:
         search, driver, target = self._search, self._search.driver, self._search.driver.target
         self.ledger.is_answered = True

@@ -10,6 +10,7 @@ import numpy as np
 
 from driftswarm.checkpoints import archive, snapshot
 from driftswarm.checkpoints.identity import PYTHON, describe_function, digest
+from driftswarm.checkpoints.remeasure import reproduces
 from driftswarm.engine.method import Method
 from driftswarm.engine.search import Search
 from driftswarm.running.careful import Careful, Evaluation
@@ -68,6 +69,7 @@ class Keeper:
         """Restore what the search alone does not hold, and begin to save."""
         self._search, self._ledger, self._careful = search, careful.ledger, careful
         if self._stored is not None:
+            self._check_best_point()
             self._restore(self._stored.arrays)
             nfev = search.nfev + len(careful.unabsorbed())
             how = "" if self._is_exact else ", from the points that another version stored"
@@ -77,6 +79,15 @@ class Keeper:
             )
         self.save()
         careful.listeners.append(self._journal.append)
+
+    def _check_best_point(self) -> None:
+        record = self._search.record
+        if record.best_value < record.feasible_below and not reproduces(
+            lambda: record.sign * self._careful.measure(record.best_variables),
+            record.best_value,
+            self._search.nfev,
+        ):
+            raise snapshot.refuse(self._path, "objective (its best point now has another value)")
 
     def _restore(self, arrays: archive.Arrays) -> None:
         careful, memo, extra = self._careful, self._ledger.memo, snapshot.under(arrays, _EXTRA)
