@@ -12,8 +12,8 @@ from scipy.stats import gmean
 from timing import hardware, print_heading, print_row, seconds_each, show
 
 import driftswarm as ds
-from driftswarm.engine.jit import inline
-from driftswarm.engine.struct import Row, Vector
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.struct import Row, Vector
 from driftswarm.methods import METHODS, method_class
 from driftswarm.problems import GMPB, MovingPeaks
 from driftswarm.problems.problem import Landscape

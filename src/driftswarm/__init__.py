@@ -7,24 +7,24 @@ if TYPE_CHECKING:
     from driftswarm import problems as problems
     from driftswarm import study as study
     from driftswarm.methods.adaptive import Adaptive as Adaptive
-    from driftswarm.methods.amp_pso import AMPPSO as AMPPSO
-    from driftswarm.methods.amqso import AMQSO as AMQSO
-    from driftswarm.methods.cellular import CellularPSO as CellularPSO
-    from driftswarm.methods.dglcpso import DGLCPSO as DGLCPSO
-    from driftswarm.methods.dpsola import DPSOLA as DPSOLA
-    from driftswarm.methods.fmso import FMSO as FMSO
-    from driftswarm.methods.hmso import HMSO as HMSO
-    from driftswarm.methods.la_tuned import LATuned as LATuned
-    from driftswarm.methods.ladabpso import LADABPSO as LADABPSO
-    from driftswarm.methods.lapso2 import LAPSO2 as LAPSO2
-    from driftswarm.methods.lapso3 import LAPSO3 as LAPSO3
-    from driftswarm.methods.mpso import MPSO as MPSO
-    from driftswarm.methods.mqso import MQSO as MQSO
-    from driftswarm.methods.pso import PSO as PSO
-    from driftswarm.methods.psola import PSOLA as PSOLA
-    from driftswarm.methods.pspso import PSPSO as PSPSO
-    from driftswarm.methods.rpso import RPSO as RPSO
-    from driftswarm.methods.spso_ap_ad import SPSOAPAD as SPSOAPAD
+    from driftswarm.methods.dynamic.amp_pso import AMPPSO as AMPPSO
+    from driftswarm.methods.dynamic.amqso import AMQSO as AMQSO
+    from driftswarm.methods.dynamic.cellular import CellularPSO as CellularPSO
+    from driftswarm.methods.dynamic.fmso import FMSO as FMSO
+    from driftswarm.methods.dynamic.hmso import HMSO as HMSO
+    from driftswarm.methods.dynamic.ladabpso import LADABPSO as LADABPSO
+    from driftswarm.methods.dynamic.mpso import MPSO as MPSO
+    from driftswarm.methods.dynamic.mqso import MQSO as MQSO
+    from driftswarm.methods.dynamic.pspso import PSPSO as PSPSO
+    from driftswarm.methods.dynamic.rpso import RPSO as RPSO
+    from driftswarm.methods.dynamic.spso_ap_ad import SPSOAPAD as SPSOAPAD
+    from driftswarm.methods.static.dglcpso import DGLCPSO as DGLCPSO
+    from driftswarm.methods.static.dpsola import DPSOLA as DPSOLA
+    from driftswarm.methods.static.la_tuned import LATuned as LATuned
+    from driftswarm.methods.static.lapso2 import LAPSO2 as LAPSO2
+    from driftswarm.methods.static.lapso3 import LAPSO3 as LAPSO3
+    from driftswarm.methods.static.pso import PSO as PSO
+    from driftswarm.methods.static.psola import PSOLA as PSOLA
     from driftswarm.methods.tracker import Tracker as Tracker
     from driftswarm.optimize import maximize as maximize
     from driftswarm.optimize import minimize as minimize
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from driftswarm.space import Integer as Integer
     from driftswarm.space import Real as Real
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name loads at its first use, so that the command line can start without Numba.
 _SUBPACKAGES = ("methods", "problems", "study")
@@ -60,7 +60,7 @@ def _load(module: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_SUBPACKAGES, *_HOMES, *_load("methods").METHODS.values()])
+    return sorted([*_SUBPACKAGES, *_HOMES, *_load("methods").CLASSES])
 
 
 def __getattr__(name: str) -> Any:
@@ -70,9 +70,6 @@ def __getattr__(name: str) -> Any:
         return _load(name)
     if name in _HOMES:
         return getattr(_load(_HOMES[name]), name)
-    if name[0].isupper():
-        methods = _load("methods")
-        for method, class_name in methods.METHODS.items():
-            if class_name == name:
-                return methods.method_class(method)
+    if name[0].isupper() and name in (methods := _load("methods")).CLASSES:
+        return methods.method_class(methods.CLASSES[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy import ndimage, optimize
 
+from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import checked
-from driftswarm.engine.struct import Matrix, Vector
 from driftswarm.problems import Problem
 from driftswarm.scoring import Trial
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftswarm.engine.struct import Matrix
+from driftswarm.compiler.struct import Matrix
 
 LATE_POINTS = 100_000
 LATE_COORDINATES = 2_000_000

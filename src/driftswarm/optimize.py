@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Concatenate, Literal, ParamSpec
 
+from driftswarm.constraints.forms import as_constraints
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
 from driftswarm.engine.search import Search
@@ -13,7 +14,6 @@ from driftswarm.engine.settings import unknown
 from driftswarm.methods import DEFAULT_STATIC, as_method
 from driftswarm.parallel import Workers
 from driftswarm.result import Result
-from driftswarm.running.constraints import as_constraints
 from driftswarm.running.function import Function
 from driftswarm.running.keeper import Keeper
 from driftswarm.running.limits import Limits

@@ -9,11 +9,11 @@ import numpy as np
 
 from driftswarm.checkpoints import archive, snapshot
 from driftswarm.checkpoints.identity import space_from
+from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
 from driftswarm.engine.search import Best, Search
 from driftswarm.engine.settings import checked
-from driftswarm.engine.struct import Matrix, Vector
 from driftswarm.handouts import Handouts
 from driftswarm.methods import DEFAULT_DYNAMIC, as_method, method_class
 from driftswarm.running.function import as_floats

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult
 
+from driftswarm.compiler.struct import Vector
 from driftswarm.engine.settings import unknown
-from driftswarm.engine.struct import Vector
 from driftswarm.optimize import minimize
 from driftswarm.result import Result
 from driftswarm.running.callback import as_stopper

@@ -6,12 +6,12 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
+from driftswarm.compiler.struct import Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
 from driftswarm.engine.search import Search
 from driftswarm.engine.settings import checked
-from driftswarm.engine.struct import Vector
 from driftswarm.methods import DEFAULT_DYNAMIC, DEFAULT_STATIC, as_method
 from driftswarm.problems import Problem
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.settings import checked, unknown
-from driftswarm.engine.struct import Matrix, Vector
 
 MAX_VARIABLES = 100_000
 MAX_INTEGER = 2**50  # Up to here a float also holds the edges of every cell.

@@ -7,8 +7,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import ArrayLike
 
-from driftswarm.engine.jit import address_of, inline, kernel, perform, rarely
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import address_of, inline, kernel, perform, rarely
+from driftswarm.compiler.lanes import (
     as_row,
     blocks,
     clip,
@@ -20,8 +20,8 @@ from driftswarm.engine.lanes import (
     where,
     write,
 )
+from driftswarm.compiler.struct import Address, Flags, Ints, Row, Struct, Vector, numba_type
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Address, Flags, Ints, Row, Struct, Vector, numba_type
 
 
 class Box(Struct):

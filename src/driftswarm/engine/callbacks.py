@@ -7,10 +7,10 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from driftswarm.engine.jit import address_of, kernel, primitive
-from driftswarm.engine.lanes import copy, padded
+from driftswarm.compiler.jit import address_of, kernel, primitive
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Address, Matrix, numba_type
 from driftswarm.engine.objective import Objective
-from driftswarm.engine.struct import Address, Matrix, numba_type
 
 
 def _emit_call_python(context: Any, builder: Any, signature: Any, values: Any) -> Any:

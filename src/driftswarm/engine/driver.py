@@ -3,8 +3,7 @@
 import math
 from typing import Final
 
-from driftswarm.engine.box import Codec
-from driftswarm.engine.jit import (
+from driftswarm.compiler.jit import (
     allocating_kernel,
     call,
     inline,
@@ -13,17 +12,18 @@ from driftswarm.engine.jit import (
     rarely,
     unlocked_kernel,
 )
-from driftswarm.engine.lanes import copy
-from driftswarm.engine.method import State
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Address, Matrix, Struct, Vector
+from driftswarm.engine.box import Codec
+from driftswarm.engine.method import BatchState
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.record import Record
-from driftswarm.engine.struct import Address, Matrix, Struct, Vector
 
 
 class Driver(Struct):
     """It reaches the method through pointers, so it is compiled once for all of them."""
 
-    state: State
+    state: BatchState
     codec: Codec
     record: Record
     advance_at: Final[Address]
@@ -114,7 +114,7 @@ class Driver(Struct):
 
     @inline
     def is_over(self) -> bool:
-        return self.record.best_value <= self.target or self.state.finished
+        return self.record.best_value <= self.target or self.state.converged
 
     @allocating_kernel  # Only so that it can carry an exception with a computed message.
     def drive(self, objective: Objective, until: int) -> bool:

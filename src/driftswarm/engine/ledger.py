@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from driftswarm.compiler.jit import address_of, allocating_kernel, call, inline, kernel
+from driftswarm.compiler.lanes import padded
+from driftswarm.compiler.struct import Ints, Struct, Vector, Words, numba_type
 from driftswarm.engine.driver import Driver
-from driftswarm.engine.jit import address_of, allocating_kernel, call, inline, kernel
-from driftswarm.engine.lanes import padded
 from driftswarm.engine.objective import Objective
-from driftswarm.engine.struct import Ints, Struct, Vector, Words, numba_type
 
 MEMO_POINTS = 2**20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -109,11 +109,11 @@ class Ledger(Objective):
             is_unpaid = record.feasible_below <= record.sign * answer < math.inf
             if memo.size > 0:
                 memo.add(key, answer)
-                driver.state.finished |= memo.count == memo.size
+                driver.state.converged |= memo.count == memo.size
         record.unpaid += is_unpaid
         self.streak = self.streak + 1 if is_unpaid else 0
         if driver.told == driver.state.batch.count - 1:
-            driver.state.finished |= self.streak >= self.patience
+            driver.state.converged |= self.streak >= self.patience
             if memo.count > MEMO_POINTS:
                 memo.keep(0)
         return float(answer)

@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Matrix, Row, Rows, Struct, Vector
+from driftswarm.engine.box import Box, Codec
 from driftswarm.engine.random import Random
 from driftswarm.engine.settings import Settings
-from driftswarm.engine.struct import Rows, Struct, Vector
 
-START = 0  # Every state's first phase: there are no values to read yet.
+START = 0  # A batch method's first phase: there are no values to read yet.
+UNASKED = -1  # The ticket of a point that the method did not propose, such as x0.
 MAX_PARTICLES = 1_000_000
 MAX_COORDINATES = 100_000_000
 
@@ -29,6 +30,16 @@ class Batch(Struct):
     values: Vector
     first: int = 0
     count: int = 0
+
+    @classmethod
+    def of(cls, rows: int, dim: int) -> "Batch":
+        """With one spare row."""
+        if rows * dim > MAX_COORDINATES:
+            raise ValueError(
+                f"{rows:,} particles of {dim:,} variables are past the limit of "
+                f"{MAX_COORDINATES:,} coordinates"
+            )
+        return cls(points=padded(rows + 1, dim), values=np.full(rows + 1, np.inf))
 
     @inline
     def ask(self, first: int, count: int) -> None:
@@ -59,20 +70,14 @@ class State(Struct):
 
     box: Box
     rng: Random
-    batch: Batch
     informed: bool  # `react` will be called at every change, so probes are needless.
-    phase: int = START
-    evaluations: int = 0  # Kept by the driver.
+    evaluations: int = 0  # Outcomes that it has been given. Kept by the driver.
     changes: int = 0  # A method adds 1 when it detects a change; the driver, when it is told.
-    finished: bool = False  # A method sets this to stop a run that has no budget.
-
-    def advance(self) -> None:
-        """Read the values of the batch, and leave the next batch, of at least one row."""
-        raise NotImplementedError
+    converged: bool = False  # A method sets this to stop a run that has no budget.
 
     @kernel
     def react(self) -> None:
-        """The problem has changed. Leave another batch instead of the one that waits."""
+        """The problem has changed. No outcome will come for any point that is out."""
 
     @kernel
     def estimate(self, best: Incumbent) -> bool:
@@ -84,27 +89,72 @@ class State(Struct):
         return {}
 
 
+class BatchState(State):
+    """A method that needs a whole batch before it can go on, as the papers' methods do.
+
+    Its `react` leaves another batch in place of the one that waits.
+    """
+
+    batch: Batch
+    phase: int = START
+
+    def advance(self) -> None:
+        """Read the values of the batch, and leave the next batch, of at least one row."""
+        raise NotImplementedError
+
+
+class Measurement(Struct):
+    """All of an outcome, for a method that wants more than its merit."""
+
+    constraints: Vector  # Each is met at 0 or below. Empty until one is told; NaN if not told.
+    value: float = math.inf  # Minimised, feasible or not. Infinite if there is none.
+    violation: float = 0.0
+    is_fresh: bool = True  # False if the point was never played: a repeat, or ruled out.
+
+
+class TicketState(State):
+    """A method that always has a new point, and takes outcomes in any order.
+
+    An outcome may come late or never, so the method waits on none for ever.
+    """
+
+    measurement: Measurement  # Of the outcome that is being accepted.
+    batch_size: int  # The most points that a caller who waits for all of them is given at once.
+    has_more: bool = True  # `propose` clears this if the next point had better wait for outcomes.
+
+    def propose(self, point: Row) -> int:
+        """Fill in a point, and return any number from 0 up by which to know its outcome."""
+        raise NotImplementedError
+
+    def accept(self, ticket: int, point: Row, value: float) -> None:
+        """Take the merit at `point`, which may have been moved. The ticket may be `UNASKED`."""
+        raise NotImplementedError
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Task:
     """What a method may know about its run."""
 
     box: Box
     rng: Random
+    codec: Codec  # For settings that are stated in the variables' own units.
     steps: Vector  # For each coordinate, the width of an integer's or choice's cell; 0 if real.
     budget: int | None = None
     period: int | None = None  # Evaluations between changes, for a paper's method that needs it.
     informed: bool = False
-    x0: Vector | None = None  # In the box. The driver puts it in the first batch's first row.
+    x0: Vector | None = None  # In the box. The driver makes it the first trial.
+    earlier: Matrix | None = None  # A warm start's points in the box, from the best to the worst.
 
     def fields(self, rows: int) -> dict[str, Any]:
-        """The fields that every `State` has, with a batch of `rows` and one spare."""
-        if rows * self.box.dim > MAX_COORDINATES:
-            raise ValueError(
-                f"{rows:,} particles of {self.box.dim:,} variables are past the limit of "
-                f"{MAX_COORDINATES:,} coordinates"
-            )
-        batch = Batch(points=padded(rows + 1, self.box.dim), values=np.full(rows + 1, np.inf))
+        """The fields that every `BatchState` has, with a batch of `rows`."""
+        batch = Batch.of(rows, self.box.dim)
         return {"box": self.box, "rng": self.rng, "batch": batch, "informed": self.informed}
+
+    def ticket_fields(self, batch_size: int) -> dict[str, Any]:
+        """The fields that every `TicketState` has."""
+        fields = {"box": self.box, "rng": self.rng, "informed": self.informed}
+        measurement = Measurement(constraints=np.zeros(0))
+        return fields | {"measurement": measurement, "batch_size": batch_size}
 
 
 class Method(Settings):
@@ -113,6 +163,12 @@ class Method(Settings):
     name: ClassVar[str]
     dynamic: ClassVar[bool] = False  # Meant for problems that move.
     responds: ClassVar[bool] = False  # Detects changes, and can be informed of them.
+    skips_repeats: ClassVar[bool] = False  # Also where only some variables are whole.
+
+    @property
+    def limits_steps(self) -> bool:
+        """Whether each point must stay near the last, so that nothing may move it."""
+        return False
 
     def start(self, task: Task) -> State:
         raise NotImplementedError

@@ -10,9 +10,9 @@ from numba.core import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from driftswarm.engine.jit import address_of, allocating_kernel, kernel
-from driftswarm.engine.lanes import padded
-from driftswarm.engine.struct import Address, Row, Struct, Vector, Words, numba_type
+from driftswarm.compiler.jit import address_of, allocating_kernel, kernel
+from driftswarm.compiler.lanes import padded
+from driftswarm.compiler.struct import Address, Row, Struct, Vector, Words, numba_type
 
 
 class Objective(Struct):

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.elementary import log, near_cos, near_sin
-from driftswarm.engine.jit import inline, kernel, primitive, rarely
-from driftswarm.engine.lanes import WIDTH, Lanes, aligned, blocks, fma, load, sqrt, store
-from driftswarm.engine.lanes_type import LANES, emit_half_words
-from driftswarm.engine.struct import Struct, Vector, Words
+from driftswarm.compiler.elementary import log, near_cos, near_sin
+from driftswarm.compiler.jit import inline, kernel, primitive, rarely
+from driftswarm.compiler.lanes import WIDTH, Lanes, aligned, blocks, fma, load, sqrt, store
+from driftswarm.compiler.lanes_type import LANES, emit_half_words
+from driftswarm.compiler.struct import Struct, Vector, Words
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 

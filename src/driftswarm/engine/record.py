@@ -5,8 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from driftswarm.engine.jit import kernel
-from driftswarm.engine.struct import Ints, Struct, Vector
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.struct import Ints, Struct, Vector
 
 HISTORY_ROWS = 1024
 INFEASIBLE = 1e200  # A point that breaks constraints has the value INFEASIBLE * (1 + violation).

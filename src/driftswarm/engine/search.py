@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftswarm.compiler.jit import address_of, entry_point
+from driftswarm.compiler.lanes import aligned
+from driftswarm.compiler.struct import Vector, numba_type
 from driftswarm.engine.box import Codec
 from driftswarm.engine.callbacks import PythonObjective
 from driftswarm.engine.driver import Driver
-from driftswarm.engine.jit import address_of, entry_point
-from driftswarm.engine.lanes import aligned
 from driftswarm.engine.method import Incumbent, Method, Task
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.random import Random, Seed
 from driftswarm.engine.record import Record
-from driftswarm.engine.struct import Vector, numba_type
 
 CHUNK_SECONDS = 0.05  # Python handles Ctrl-C only between calls into compiled code.
 _DRIVER, _INT = numba_type(Driver), numba_type(int)
@@ -44,6 +44,7 @@ class Search:
     ) -> None:
         task = Task(
             box=codec.box,
+            codec=codec,
             rng=Random.seeded(rng, 2 * codec.box.dim),
             steps=codec.steps,
             budget=budget,
@@ -52,8 +53,9 @@ class Search:
             x0=None if x0 is None else codec.encode(x0),
         )
         self.method, self.budget = method.fitted(task), budget
-        self.state = self.method.start(task)
-        kind, rows, variables = type(self.state), len(self.state.batch.values), len(codec.low)
+        self.state: Any = self.method.start(task)
+        kind: Any = type(self.state)
+        rows, variables = len(self.state.batch.values), len(codec.low)
         self.driver = Driver(
             state=self.state,
             codec=codec,

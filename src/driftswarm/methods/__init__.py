@@ -5,37 +5,37 @@ import importlib
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import look_up
 
-# The name, and the class in the module of that name. A module loads when its method is used.
+# Each name's module and class. A module loads when its method is used.
 METHODS = {
-    "adaptive": "Adaptive",
-    "pso": "PSO",
-    "dglcpso": "DGLCPSO",
-    "dpsola": "DPSOLA",
-    "psola": "PSOLA",
-    "lapso2": "LAPSO2",
-    "lapso3": "LAPSO3",
-    "la-tuned": "LATuned",
-    "ladabpso": "LADABPSO",
-    "mqso": "MQSO",
-    "amqso": "AMQSO",
-    "fmso": "FMSO",
-    "cellular": "CellularPSO",
-    "mpso": "MPSO",
-    "hmso": "HMSO",
-    "rpso": "RPSO",
-    "spso-ap-ad": "SPSOAPAD",
-    "amp-pso": "AMPPSO",
-    "pspso": "PSPSO",
-    "tracker": "Tracker",
+    "adaptive": "adaptive:Adaptive",
+    "pso": "static.pso:PSO",
+    "dglcpso": "static.dglcpso:DGLCPSO",
+    "dpsola": "static.dpsola:DPSOLA",
+    "psola": "static.psola:PSOLA",
+    "lapso2": "static.lapso2:LAPSO2",
+    "lapso3": "static.lapso3:LAPSO3",
+    "la-tuned": "static.la_tuned:LATuned",
+    "ladabpso": "dynamic.ladabpso:LADABPSO",
+    "mqso": "dynamic.mqso:MQSO",
+    "amqso": "dynamic.amqso:AMQSO",
+    "fmso": "dynamic.fmso:FMSO",
+    "cellular": "dynamic.cellular:CellularPSO",
+    "mpso": "dynamic.mpso:MPSO",
+    "hmso": "dynamic.hmso:HMSO",
+    "rpso": "dynamic.rpso:RPSO",
+    "spso-ap-ad": "dynamic.spso_ap_ad:SPSOAPAD",
+    "amp-pso": "dynamic.amp_pso:AMPPSO",
+    "pspso": "dynamic.pspso:PSPSO",
+    "tracker": "tracker:Tracker",
 }
+CLASSES = {home.partition(":")[2]: name for name, home in METHODS.items()}
 DEFAULT_DYNAMIC = "tracker"
 DEFAULT_STATIC = "adaptive"
 
 
 def method_class(name: str) -> type[Method]:
-    name = look_up("method", name, {name: name for name in METHODS})
-    module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
-    found: type[Method] = getattr(module, METHODS[name])
+    module, class_name = look_up("method", name, METHODS).split(":")
+    found: type[Method] = getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
     return found
 
 

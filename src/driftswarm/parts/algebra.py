@@ -3,9 +3,9 @@
 import math
 import sys
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import blocks, dot, fma, read, write
-from driftswarm.engine.struct import Ints, Row, Rows, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import blocks, dot, fma, read, write
+from driftswarm.compiler.struct import Ints, Row, Rows, Vector
 
 FINEST = 1e-16  # The shortest step that counts, as a fraction of the box.
 _EPSILON = sys.float_info.epsilon

@@ -5,9 +5,9 @@ from typing import Final
 
 import numpy as np
 
-from driftswarm.engine.jit import inline
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.struct import Ints, Matrix, Struct
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Ints, Matrix, Struct
 
 
 class Automata(Struct):

@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numba.core import cgutils, types
 
-from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel, primitive
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline, kernel, primitive
+from driftswarm.compiler.lanes import (
     WIDTH,
     any_lane,
     as_row,
@@ -21,8 +20,9 @@ from driftswarm.engine.lanes import (
     where,
     write,
 )
+from driftswarm.compiler.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
+from driftswarm.engine.box import Box
 from driftswarm.engine.method import MAX_COORDINATES
-from driftswarm.engine.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
 
 BITS = 64
 

@@ -3,10 +3,9 @@
 import math
 from typing import Literal, get_args
 
-from driftswarm.engine.box import Box
-from driftswarm.engine.elementary import near_cos, near_sin
-from driftswarm.engine.jit import inline, kernel, rarely
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.elementary import near_cos, near_sin
+from driftswarm.compiler.jit import inline, kernel, rarely
+from driftswarm.compiler.lanes import (
     WIDTH,
     Lanes,
     aligned,
@@ -23,8 +22,9 @@ from driftswarm.engine.lanes import (
     where,
     write,
 )
+from driftswarm.compiler.struct import Rows, Struct, Vector
+from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Rows, Struct, Vector
 
 Shape = Literal["ball", "centre-weighted", "shell"]
 BALL, CENTRE_WEIGHTED, SHELL = range(3)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
     aligned,
     blocks,
     copy,
@@ -17,7 +17,7 @@ from driftswarm.engine.lanes import (
     sqrt,
     store,
 )
-from driftswarm.engine.struct import Ints, Rows, Struct, Vector
+from driftswarm.compiler.struct import Ints, Rows, Struct, Vector
 from driftswarm.parts.sites import Sites
 from driftswarm.parts.swarms import Swarms
 

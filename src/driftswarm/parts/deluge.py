@@ -2,11 +2,11 @@
 
 import math
 
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import any_lane, blocks, inside, read, where, write
+from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import any_lane, blocks, inside, read, where, write
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Struct, Vector
 
 
 class Deluge(Struct):

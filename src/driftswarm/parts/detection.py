@@ -1,6 +1,6 @@
 """Noticing that the problem has changed."""
 
-from driftswarm.engine.jit import inline
+from driftswarm.compiler.jit import inline
 
 # An objective may round differently from one batch to the next.
 ROUNDING = 1e-12

@@ -2,8 +2,8 @@
 
 import math
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import squared_distance
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import squared_distance
 from driftswarm.parts.swarms import Swarms
 
 

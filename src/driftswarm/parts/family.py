@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import squared_distance
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import squared_distance
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.clouds import Cloud

@@ -3,8 +3,8 @@
 import math
 from typing import Any, Literal
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.method import MAX_PARTICLES, START, Method, State, Task
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.engine.method import MAX_PARTICLES, START, BatchState, Method, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.particles import Particles
 
@@ -32,7 +32,7 @@ class FlockMethod(Method):
         }
 
 
-class Flock(State):
+class Flock(BatchState):
     """A subclass says how a particle moves, and what it learns from the result."""
 
     particles: Particles

@@ -4,10 +4,10 @@ All of space is folded into the box. Within `MARGIN` of a wall the map is a para
 on a wall becomes a smooth minimum in the open, and one beside a wall is magnified.
 """
 
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import blocks, clip, fma, maximum, read, rint, sqrt, where, write
+from driftswarm.compiler.struct import Row
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import kernel
-from driftswarm.engine.lanes import blocks, clip, fma, maximum, read, rint, sqrt, where, write
-from driftswarm.engine.struct import Row
 
 MARGIN = 0.05
 _SIDE = 1.0 + 2.0 * MARGIN  # Of the box, unfolded.

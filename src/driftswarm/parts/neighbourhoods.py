@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
     WIDTH,
     any_lane,
     blocks,
@@ -17,7 +17,7 @@ from driftswarm.engine.lanes import (
     spread,
     store,
 )
-from driftswarm.engine.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
+from driftswarm.compiler.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
 from driftswarm.parts.particles import Particles
 
 Topology = Literal["fixed", "ring", "euclidean"]

@@ -5,9 +5,8 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import (
     HALF,
     Block,
     Lanes,
@@ -25,9 +24,10 @@ from driftswarm.engine.lanes import (
     where,
     write,
 )
+from driftswarm.compiler.struct import Rows, Struct, Vector
+from driftswarm.engine.box import Box
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Rows, Struct, Vector
 
 
 class Pulls(NamedTuple):

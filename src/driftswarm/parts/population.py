@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import kernel
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Struct, Vector
 
 STEP = 10  # Particles for each swarm gained or lost.
 SCALE = 3  # A difference of this many swarms always counts.

@@ -3,11 +3,11 @@
 import math
 from typing import Any, Final
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import aligned, copy
-from driftswarm.engine.method import START, Incumbent, Method, State, Task
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import aligned, copy
+from driftswarm.compiler.struct import Vector
+from driftswarm.engine.method import START, BatchState, Incumbent, Method, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.engine.struct import Vector
 from driftswarm.parts.detection import differs
 from driftswarm.parts.particles import Particles, Pulls
 
@@ -36,7 +36,7 @@ class DynamicMethod(Method):
         }
 
 
-class DynamicState(State):
+class DynamicState(BatchState):
     particles: Particles
     incumbent: Incumbent
     inertia: Final[float]

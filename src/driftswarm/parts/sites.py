@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import (
     WIDTH,
     Block,
     Lanes,
@@ -18,7 +18,7 @@ from driftswarm.engine.lanes import (
     spread,
     where,
 )
-from driftswarm.engine.struct import Matrix, Struct, Vector
+from driftswarm.compiler.struct import Matrix, Struct, Vector
 
 
 class Sites(Struct):

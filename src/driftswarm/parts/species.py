@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import WIDTH, any_lane, inside, load, squared_distance
-from driftswarm.engine.struct import Ints, Struct, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import WIDTH, any_lane, inside, load, squared_distance
+from driftswarm.compiler.struct import Ints, Struct, Vector
 from driftswarm.parts.sites import Sites
 from driftswarm.parts.swarms import Swarms
 

@@ -2,8 +2,8 @@
 
 from typing import Literal, get_args
 
-from driftswarm.engine.jit import inline
-from driftswarm.engine.struct import Struct
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.struct import Struct
 from driftswarm.parts.particles import Particles, Pulls
 
 ACTIONS = ("follow the best", "continue")

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
     any_lane,
     blocks,
     copy,
@@ -17,8 +17,8 @@ from driftswarm.engine.lanes import (
     squared_distance,
     write,
 )
+from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.method import Batch
-from driftswarm.engine.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.parts.particles import Particles, Pulls
 from driftswarm.parts.sites import Sites
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from driftswarm.engine.jit import kernel
-from driftswarm.engine.lanes import aligned, blocks, load, spread, store, where
-from driftswarm.engine.struct import Ints, Struct, Vector
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import aligned, blocks, load, spread, store, where
+from driftswarm.compiler.struct import Ints, Struct, Vector
 from driftswarm.parts.particles import Particles
 
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.engine.random import Random
 from driftswarm.engine.settings import parameter
 from driftswarm.problems.problem import Landscape, Problem

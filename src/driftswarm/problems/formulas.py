@@ -2,9 +2,9 @@
 
 import math
 
-from driftswarm.engine.elementary import cos, near_sin, sin
-from driftswarm.engine.jit import inline, rarely
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.elementary import cos, near_sin, sin
+from driftswarm.compiler.jit import inline, rarely
+from driftswarm.compiler.lanes import (
     WIDTH,
     Block,
     Lanes,
@@ -23,7 +23,7 @@ from driftswarm.engine.lanes import (
     where,
     write,
 )
-from driftswarm.engine.struct import Row
+from driftswarm.compiler.struct import Row
 from driftswarm.problems.problem import Landscape
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.struct import Address, Row
 from driftswarm.engine.callbacks import call_python
-from driftswarm.engine.jit import inline
 from driftswarm.engine.settings import checked, parameter
-from driftswarm.engine.struct import Address, Row
 from driftswarm.problems.problem import NEVER, Landscape, Problem
 
 

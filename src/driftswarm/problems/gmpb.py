@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftswarm.engine.elementary import exp, log, sin
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.elementary import exp, log, sin
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
     aligned,
     blocks,
     copy,
@@ -20,8 +20,8 @@ from driftswarm.engine.lanes import (
     total,
     where,
 )
+from driftswarm.compiler.struct import IntMatrix, Matrices, Matrix, Row, Vector
 from driftswarm.engine.settings import look_up, parameter
-from driftswarm.engine.struct import IntMatrix, Matrices, Matrix, Row, Vector
 from driftswarm.problems.dynamic import DynamicLandscape, DynamicProblem
 from driftswarm.problems.walks import Walk
 

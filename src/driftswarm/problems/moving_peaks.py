@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from driftswarm.engine.elementary import sin
-from driftswarm.engine.jit import inline, kernel, rarely
-from driftswarm.engine.lanes import (
+from driftswarm.compiler.elementary import sin
+from driftswarm.compiler.jit import inline, kernel, rarely
+from driftswarm.compiler.lanes import (
     HALF,
     WIDTH,
     Block,
@@ -27,8 +27,8 @@ from driftswarm.engine.lanes import (
     sqrt,
     where,
 )
+from driftswarm.compiler.struct import Matrix, Row, Rows, Vector
 from driftswarm.engine.settings import look_up, parameter
-from driftswarm.engine.struct import Matrix, Row, Rows, Vector
 from driftswarm.problems.dynamic import DynamicLandscape, DynamicProblem
 
 # How Branke's scenarios differ from the defaults, which are the LADABPSO paper's table 1.

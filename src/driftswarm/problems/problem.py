@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from driftswarm.engine.jit import address_of, entry_point, inline, kernel, rarely
-from driftswarm.engine.lanes import padded
+from driftswarm.compiler.jit import address_of, entry_point, inline, kernel, rarely
+from driftswarm.compiler.lanes import padded
+from driftswarm.compiler.struct import Row, Vector, numba_type
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.random import Seed
 from driftswarm.engine.settings import Settings, checked
-from driftswarm.engine.struct import Row, Vector, numba_type
 
 MAX_DIM = 100_000
 MAX_TRACE = 100_000_000

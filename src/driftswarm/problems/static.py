@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from driftswarm.engine.lanes import as_row
+from driftswarm.compiler.lanes import as_row
+from driftswarm.compiler.struct import Vector
 from driftswarm.engine.settings import parameter
-from driftswarm.engine.struct import Vector
 from driftswarm.problems import formulas
 from driftswarm.problems.problem import MAX_DIM, Problem
 

@@ -2,9 +2,9 @@
 
 import math
 
-from driftswarm.engine.jit import inline, kernel
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Matrix, Struct, Vector
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Matrix, Struct, Vector
 
 
 class Walk(Struct):

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftswarm.compiler.struct import Vector
 from driftswarm.engine.ledger import Ledger
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.record import INFEASIBLE
 from driftswarm.engine.search import Search
-from driftswarm.engine.struct import Vector
 from driftswarm.parallel import Pool, TimedOutError, WorkerDiedError
 from driftswarm.running.function import Function, as_number, as_numbers, is_fault
 from driftswarm.running.limits import Limits

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from driftswarm.compiler.jit import entry_point
+from driftswarm.compiler.struct import Matrix, numba_type
 from driftswarm.engine.callbacks import PythonObjective
 from driftswarm.engine.driver import Driver
-from driftswarm.engine.jit import entry_point
 from driftswarm.engine.search import Search
-from driftswarm.engine.struct import Matrix, numba_type
 from driftswarm.running.function import Function, as_number, as_numbers
 from driftswarm.running.limits import Limits
 from driftswarm.space import Space
@@ -54,7 +54,7 @@ class Direct:
 
         def value_until_deadline() -> float:
             answer = value()
-            state.finished |= perf_counter() >= limits.deadline
+            state.converged |= perf_counter() >= limits.deadline
             return answer
 
         is_timed = limits.max_time is not None
@@ -68,7 +68,7 @@ class Direct:
         target, width, empty = driver.target, len(driver.x0), np.empty
         is_watched = target > -math.inf or deadline < math.inf
         first, count = driver.told, state.batch.count - driver.told
-        while allowance > 0 and not state.finished:
+        while allowance > 0 and not state.converged:
             count = count if count < allowance else allowance
             points = empty((count, width))  # The objective may edit it, or keep it.
             fill(driver, points, first)

@@ -9,9 +9,9 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
+from driftswarm.compiler.struct import Vector
 from driftswarm.engine.objective import Objective, compiled_objective, is_plain
 from driftswarm.engine.settings import checked
-from driftswarm.engine.struct import Vector
 from driftswarm.space import Space
 
 

@@ -51,8 +51,8 @@ class Limits:
             return f"the last {ledger.streak:,} points were all infeasible or tried before"
         if search.state.evaluations and time.perf_counter() >= self.deadline:
             return f"max_time ({self.max_time:g} s) was reached"
-        if search.state.finished and not self.is_stated:
+        if search.state.converged and not self.is_stated:
             has_answer = record.best_value < record.feasible_below
             return f"{search.method.name} {'converged' if has_answer else 'gave up'}"
-        search.state.finished = False
+        search.state.converged = False
         return None

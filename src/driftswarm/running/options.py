@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
+from driftswarm.constraints.forms import Constraint
 from driftswarm.engine.settings import Settings, parameter
-from driftswarm.running.constraints import Constraint
 
 
 class Options(Settings):

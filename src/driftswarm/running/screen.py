@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftswarm.compiler.struct import Matrix, Vector
+from driftswarm.constraints.forms import Constraint
+from driftswarm.constraints.repair import WORST, Repair
 from driftswarm.engine.record import INFEASIBLE
-from driftswarm.engine.repair import WORST, Repair
 from driftswarm.engine.search import Search
-from driftswarm.engine.struct import Matrix, Vector
-from driftswarm.running.constraints import Constraint
 from driftswarm.running.options import Options
 from driftswarm.space import Space
 

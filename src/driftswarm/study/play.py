@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftswarm import __version__
-from driftswarm.engine.struct import Matrix
+from driftswarm.compiler.struct import Matrix
 from driftswarm.scoring import Run, Trial
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, seeds

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from driftswarm.engine.struct import Ints, Matrix, Vector
+from driftswarm.compiler.struct import Ints, Matrix, Vector
 from driftswarm.study import statistics
 from driftswarm.study.plan import Cell, Entry
 from driftswarm.study.store import Store

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from driftswarm.engine.struct import Matrix, Vector
+from driftswarm.compiler.struct import Matrix, Vector
 
 ALPHA = 0.05
 EXACT_UP_TO = 50  # Pairs. With more, Wilcoxon's statistic is taken as normal.

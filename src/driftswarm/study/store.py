@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from driftswarm import __version__
-from driftswarm.engine.struct import Flags, Matrix
+from driftswarm.compiler.struct import Flags, Matrix
 from driftswarm.study.plan import Cell, Entry, Plan
 from driftswarm.study.play import SCORES, Outcome
 

@@ -6,16 +6,16 @@ from typing import Literal, Self
 
 import numpy as np
 
-from driftswarm.engine.lanes import as_row, padded
+from driftswarm.compiler.lanes import as_row, padded
 from driftswarm.engine.method import Method, Task
 from driftswarm.engine.settings import parameter
+from driftswarm.methods.adaptive.bfgs import BFGS
+from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.scouts import Scouts
+from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.state import FIRST_SCOUTS, MAX_POPULATION, AdaptiveState
 from driftswarm.methods.adaptive.steering import Steering
-from driftswarm.parts.coordinates import Coordinates
-from driftswarm.parts.descent import Descent
-from driftswarm.parts.differences import Differences
-from driftswarm.parts.shaped_cloud import ShapedCloud
+from driftswarm.parts.cma_es import CMAES
 
 MAX_VARIABLES = 10_000  # A descent holds a square matrix: 800 MB at this size.
 
@@ -46,9 +46,9 @@ class Adaptive(Method):
         return AdaptiveState(
             **task.fields(particles),
             steering=Steering.of_kind(self.steering, rng, task.steps),
-            cloud=ShapedCloud.within(box, rng, MAX_POPULATION + particles),
-            descent=Descent.within(box, np.flatnonzero(task.steps == 0)),
-            differences=Differences.within(box, rng, MAX_POPULATION // 2),
+            cloud=CMAES.within(box, rng, MAX_POPULATION + particles),
+            descent=BFGS.within(box, np.flatnonzero(task.steps == 0)),
+            differences=SHADE.within(box, rng, MAX_POPULATION // 2),
             coordinates=Coordinates.within(box, rng, task.steps, particles),
             scouts=Scouts(spot=padded(dim), wanted=FIRST_SCOUTS if task.x0 is None else 1),
             moves=np.zeros(particles, np.int64),

@@ -2,9 +2,9 @@
 
 import math
 
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import copy
-from driftswarm.engine.struct import Row, Struct
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Row, Struct
 
 
 class Scouts(Struct):

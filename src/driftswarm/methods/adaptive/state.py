@@ -2,12 +2,15 @@
 
 import math
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy
-from driftswarm.engine.method import START, State
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Ints, Row
+from driftswarm.engine.method import START, BatchState
 from driftswarm.engine.record import INFEASIBLE
-from driftswarm.engine.struct import Ints, Row
+from driftswarm.methods.adaptive.bfgs import BFGS, MAX_PROBE
+from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.scouts import Scouts
+from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.steering import (
     CLOUD,
     COORDINATE,
@@ -17,10 +20,7 @@ from driftswarm.methods.adaptive.steering import (
     Steering,
 )
 from driftswarm.parts.algebra import rounding
-from driftswarm.parts.coordinates import Coordinates
-from driftswarm.parts.descent import MAX_PROBE, Descent
-from driftswarm.parts.differences import Differences
-from driftswarm.parts.shaped_cloud import ShapedCloud
+from driftswarm.parts.cma_es import CMAES
 
 SCOUTING, SEARCHING = START + 1, START + 2
 
@@ -39,11 +39,11 @@ NEGLIGIBLE = 1e-6
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 
-class AdaptiveState(State):
+class AdaptiveState(BatchState):
     steering: Steering
-    cloud: ShapedCloud
-    descent: Descent
-    differences: Differences
+    cloud: CMAES
+    descent: BFGS
+    differences: SHADE
     coordinates: Coordinates
     scouts: Scouts
     moves: Ints  # Each particle's,
@@ -123,7 +123,7 @@ class AdaptiveState(State):
         patience = PATIENCE * (self.box.dim + 2)
         due = min(self.milestone_at + max(patience, self.milestone_at // 2), LONGEST * self.box.dim)
         if self.evaluations >= max(due, self.earliest_stop):
-            self.finished = True
+            self.converged = True
             self.earliest_stop = self.evaluations + patience  # If the caller chooses to go on.
 
     @inline

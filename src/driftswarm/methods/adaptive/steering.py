@@ -7,9 +7,9 @@ long runs pay only at their end.
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Flags, Struct, Vector
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Flags, Struct, Vector
 
 MOVES = ("cloud", "descent", "difference", "coordinate")
 CLOUD, DESCENT, DIFFERENCE, COORDINATE = range(len(MOVES))

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded
-from driftswarm.engine.struct import Flags, Ints, Rows, Struct, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Flags, Ints, Rows, Struct, Vector
 from driftswarm.methods.tracker.climbers import FINEST_RADIUS, NONE, Climbers
+from driftswarm.methods.tracker.scales import Scale
 from driftswarm.parts.detection import differs
-from driftswarm.parts.scales import Scale
 
 FIRST_SHIFT = 0.02  # Until one has been measured.
 GAIN_ERROR = 0.8  # The standard error of a gain, as a share of it.

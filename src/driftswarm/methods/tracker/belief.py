@@ -2,9 +2,9 @@
 
 import math
 
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import copy
-from driftswarm.engine.struct import Row, Struct, Vector
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Row, Struct, Vector
 from driftswarm.methods.tracker.climbers import NONE
 
 CAUTION = 2.5  # Jitters added to one reading, so that luck does not win.

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import blocks, clip, copy, fma, padded, read, squared_distance, write
+from driftswarm.compiler.struct import Flags, Ints, Rows, Struct, Vector
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import blocks, clip, copy, fma, padded, read, squared_distance, write
-from driftswarm.engine.struct import Flags, Ints, Rows, Struct, Vector
 
 NONE = -1
 FINEST_RADIUS = 1e-10  # Below this, a finite difference is lost in the coordinates' rounding.

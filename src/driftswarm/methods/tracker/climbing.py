@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from driftswarm.engine.jit import kernel, rarely
-from driftswarm.engine.lanes import padded
-from driftswarm.engine.method import START, State, Task
+from driftswarm.compiler.jit import kernel, rarely
+from driftswarm.compiler.lanes import padded
+from driftswarm.engine.method import START, BatchState, Task
 from driftswarm.methods.tracker.climbers import Climbers
 from driftswarm.methods.tracker.line import MOST_DIFFERENCES
 from driftswarm.methods.tracker.mover import ACTIONS, Mover
-from driftswarm.parts.route import Route
+from driftswarm.methods.tracker.route import Route
 
 WAYPOINT = MOST_DIFFERENCES  # The rows before it hold whatever a task has planned.
 
@@ -26,7 +26,7 @@ def climbing_fields(task: Task, count: int, choice: str, max_step: float | None)
     }
 
 
-class Climbing(State):
+class Climbing(BatchState):
     """A machine that moves climbers, and whose trials follow a route."""
 
     climbers: Climbers

@@ -2,11 +2,11 @@
 
 import math
 
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, dot
+from driftswarm.compiler.struct import Row, Struct
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, dot
 from driftswarm.engine.method import Batch
-from driftswarm.engine.struct import Row, Struct
 from driftswarm.methods.tracker.climbers import FINEST_RADIUS, Climbers, step_from
 from driftswarm.parts.algebra import length, mix
 

@@ -2,12 +2,12 @@
 
 import math
 
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import padded
+from driftswarm.compiler.struct import Struct
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline
-from driftswarm.engine.lanes import padded
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Struct
 from driftswarm.methods.tracker.climbers import Climbers
 from driftswarm.methods.tracker.line import Line
 from driftswarm.methods.tracker.ring import Ring

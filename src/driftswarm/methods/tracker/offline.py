@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded
 from driftswarm.engine.method import START, Incumbent
 from driftswarm.methods.tracker.archive import Archive
 from driftswarm.methods.tracker.belief import Belief

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded, squared_distance
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded, squared_distance
+from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import START, Incumbent
-from driftswarm.engine.struct import Row
 from driftswarm.methods.tracker.climbers import NONE
 from driftswarm.methods.tracker.climbing import Climbing
 from driftswarm.methods.tracker.sightings import OWN_HILL, Sightings

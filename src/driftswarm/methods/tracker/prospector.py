@@ -2,16 +2,16 @@
 
 import math
 
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Struct
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Struct
 from driftswarm.methods.tracker.archive import Archive
 from driftswarm.methods.tracker.climbers import NONE, Climbers
 from driftswarm.parts.automata import Automata
-from driftswarm.parts.shaped_cloud import ShapedCloud
+from driftswarm.parts.cma_es import CMAES
 
 PROSPECT = 0  # The automaton's action; the other is to leave the leader alone.
 FIRST_SHARE, LEAST_SHARE = 0.05, 0.03  # Of all evaluations.
@@ -37,7 +37,7 @@ class Prospector(Struct):
     batch: Batch
     climbers: Climbers
     archive: Archive
-    cloud: ShapedCloud
+    cloud: CMAES
     automata: Automata
     size: int
     credit: float  # Evaluations that it may spend.
@@ -56,7 +56,7 @@ class Prospector(Struct):
             batch=batch,
             climbers=archive.climbers,
             archive=archive,
-            cloud=ShapedCloud.within(box, rng, size),
+            cloud=CMAES.within(box, rng, size),
             automata=automata,
             size=size,
             credit=-20.0 * box.dim,  # At first, other summits matter more.

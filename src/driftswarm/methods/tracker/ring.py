@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import blocks, copy, dot, fma, inside, padded, read, where, write
+from driftswarm.compiler.struct import Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import blocks, copy, dot, fma, inside, padded, read, where, write
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Row, Rows, Struct, Vector
 from driftswarm.methods.tracker.climbers import FINEST_RADIUS, Climbers, step_from
 from driftswarm.parts.algebra import mix, place_of_least
 

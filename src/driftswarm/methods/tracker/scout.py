@@ -2,12 +2,12 @@
 
 import math
 
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Row, Struct
 from driftswarm.engine.box import Box
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
-from driftswarm.engine.struct import Row, Struct
 from driftswarm.methods.tracker.archive import Archive
 from driftswarm.methods.tracker.climbers import NONE, Climbers
 from driftswarm.parts.algebra import place_of_least

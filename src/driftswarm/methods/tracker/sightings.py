@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded, squared_distance
-from driftswarm.engine.struct import Ints, Rows, Struct, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded, squared_distance
+from driftswarm.compiler.struct import Ints, Rows, Struct, Vector
 from driftswarm.methods.tracker.climbers import NONE
 
 OWN_HILL = 0.05  # Ground this near to the leader is left to its ring.

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from driftswarm.engine.jit import inline, kernel
-from driftswarm.engine.lanes import copy, padded
-from driftswarm.engine.struct import Row, Struct, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Row, Struct, Vector
+from driftswarm.methods.tracker.scales import Median, Scale
 from driftswarm.parts.detection import differs
-from driftswarm.parts.scales import Median, Scale
 
 NEVER = 2**62
 CALIBRATION = 4  # Repeats that give a first jitter.

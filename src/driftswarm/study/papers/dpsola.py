@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftswarm.engine.struct import Matrix
+from driftswarm.compiler.struct import Matrix
 from driftswarm.problems import make_problem
 from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant, cells

@@ -1,0 +1,153 @@
+"""The decorators that compile, and calls through a pointer.
+
+Kernels are lazy, cached on disk and exact (no fastmath). They do not allocate, which also
+frees them from reference counting. With NUMBA_DISABLE_JIT=1 all of them run as Python.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba.core import cgutils, config, types
+from numba.core.registry import CPUDispatcher
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin
+
+from driftswarm.compiler.cache import KernelCache, is_own
+from driftswarm.compiler.pipeline import Pipeline
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+COMPILED = not getattr(config, "DISABLE_JIT", False)
+_POINTER_RESULTS = (types.float64, types.none)
+_interpreted: dict[int, Callable[..., Any]] = {}
+
+
+class Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        defaults = {"nopython": True, "error_model": "numpy", "_nrt": False}
+        defaults |= {"no_cfunc_wrapper": True, "forceinline": False}  # Unset, it is inherited.
+        super().__init__(function, {}, defaults | options, Pipeline)
+        self._options = options
+        self.addresses: dict[tuple[Any, ...], int] = {}
+        if is_own(function) and not function.__closure__:  # A closure may hold the user's code.
+            self._cache = KernelCache(function, options)
+
+    @functools.cached_property
+    def _fragment(self) -> "Kernel":
+        return Kernel(self.py_func, **self._options, no_cpython_wrapper=True)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Other kernels link in a twin that Python cannot call, which is quicker to compile."""
+        return types.Dispatcher(self._fragment)
+
+    def compiled_for(self, arguments: tuple[Any, ...]) -> Any:
+        if arguments not in self.overloads:
+            self.compile(arguments)
+        return self.overloads[arguments]
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Otherwise each literal argument would compile the callee again.
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function, or a method of a `Struct`."""
+    return cast(Function, Kernel(function)) if COMPILED else function
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may make arrays. It is slower to compile and to call."""
+    return cast(Function, Kernel(function, _nrt=True)) if COMPILED else function
+
+
+def unlocked_kernel(function: Function) -> Function:
+    """An allocating kernel that releases the GIL. Taking it back can cost a short call 5 ms."""
+    return cast(Function, Kernel(function, _nrt=True, nogil=True)) if COMPILED else function
+
+
+def inline(function: Function) -> Function:
+    """Compile a small helper into each kernel that calls it. Called from Python, it is Python."""
+    compiled = Kernel(function, forceinline=True, no_cpython_wrapper=True)
+    vars(function).update(compiled=compiled, _numba_type_=types.Dispatcher(compiled))
+    return function
+
+
+def primitive(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give a function the LLVM code that `emit` writes. Its body says the same in Python.
+
+    `result` is a type, or a function of the arguments' types.
+    """
+
+    def register(function: Function) -> Function:
+        class Typing(AbstractTemplate):
+            key = function
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                kind = result if isinstance(result, types.Type) else result(*arguments)
+                return signature(kind, *map(types.unliteral, arguments))
+
+        infer_global(function, types.Function(Typing))
+        lower_builtin(function, types.VarArg(types.Any))(emit)
+        return function
+
+    return register
+
+
+def _emit_rarely(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    kind = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+    expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+    return builder.call(expect, [values[0], cgutils.false_bit])
+
+
+@primitive(types.boolean, _emit_rarely)
+def rarely(condition: bool) -> bool:
+    """The condition, with a hint to keep the code that it guards out of the hot path."""
+    return condition
+
+
+def entry_point(function: Function, *arguments: Any) -> Function:
+    """The kernel compiled for these argument types, which Python can call without dispatch."""
+    if not isinstance(function, Kernel):
+        return function
+    return cast(Function, function.compiled_for(arguments).entry_point)
+
+
+def address_of(function: Callable[..., float | None], *arguments: Any) -> int:
+    """A pointer to the kernel compiled for these types. It is valid while the kernel lives."""
+    if not isinstance(function, Kernel):
+        _interpreted[id(function)] = function
+        return id(function)
+    if arguments not in function.addresses:
+        compiled = function.compiled_for(arguments)
+        if (result := compiled.signature.return_type) not in _POINTER_RESULTS:
+            raise TypeError(
+                f"{function.__name__} returns {result}, which its callers would misread"
+            )
+        name = compiled.fndesc.llvm_func_name
+        function.addresses[arguments] = compiled.library.get_pointer_to_function(name)
+    return function.addresses[arguments]
+
+
+def _emit_call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    # Numba's own calling convention carries the callee's exceptions to our caller.
+    convention, result, arguments = context.call_conv, sig.return_type, sig.args[1:]
+    pointer = ir.PointerType(convention.get_function_type(result, arguments))
+    callee = builder.inttoptr(values[0], pointer)
+    status, value = convention.call_function(builder, callee, result, arguments, values[1:])
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return value
+
+
+@primitive(types.float64, _emit_call)
+def call(address: int, *arguments: Any) -> float:
+    """Call the kernel at `address`, which returns a float."""
+    return float(_interpreted[address](*arguments))
+
+
+@primitive(types.none, _emit_call)
+def perform(address: int, *arguments: Any) -> None:
+    """Call the kernel at `address`, which returns nothing."""
+    _interpreted[address](*arguments)

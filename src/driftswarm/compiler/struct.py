@@ -1,0 +1,131 @@
+"""Mutable records that Python and kernels share.
+
+A kernel sees a struct as one pointer to a row of 64-bit words: a word for each scalar or nested
+struct, and a data pointer and shape for each array. Python owns all of the memory. Arrays and
+nested structs are bound once, so the compiler may hoist their loads out of any loop.
+"""
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Final,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import numpy as np
+from numba.core import types
+from numpy.typing import NDArray
+
+from driftswarm.compiler.rows_type import ROW, ROWS
+from driftswarm.compiler.struct_type import Field, StructType, register_method
+
+Vector = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "C")]
+Matrix = Annotated[NDArray[np.float64], types.Array(types.float64, 2, "C")]
+Row = Annotated[NDArray[np.float64], ROW]  # These two come from `lanes.padded`.
+Rows = Annotated[NDArray[np.float64], ROWS]
+Matrices = Annotated[NDArray[np.float64], types.Array(types.float64, 3, "C")]
+Ints = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C")]
+IntMatrix = Annotated[NDArray[np.int64], types.Array(types.int64, 2, "C")]
+Flags = Annotated[NDArray[np.bool_], types.Array(types.boolean, 1, "C")]
+Words = Annotated[NDArray[np.uint64], types.Array(types.uint64, 1, "C")]
+Address = Annotated[int, types.uintp]  # Of a kernel: valid in one process, so never exported.
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
+def numba_type(annotation: Any) -> Any:
+    """The compiler's type for a scalar type, an array alias or a struct class."""
+    if get_origin(annotation) is Annotated:
+        return annotation.__metadata__[0]
+    return _SCALARS.get(annotation) or annotation._numba_type_
+
+
+def _accessor(name: str, field: Field) -> property:
+    at = field.offset
+    if field.is_reference:
+        return property(lambda self: self._references[name])
+    if field.kind == types.float64:
+        return property(
+            lambda self: self._floats[at],
+            lambda self, value: self._floats.__setitem__(at, float(value)),
+        )
+    read = bool if field.kind == types.boolean else int
+    return property(
+        lambda self: read(self._ints[at]),
+        lambda self, value: self._ints.__setitem__(at, int(value)),
+    )
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Struct:
+    """Subclass this with annotated fields, and with methods marked `kernel` or `inline`.
+
+    A subclass's layout starts with its parent's, so it can stand wherever the parent can.
+    """
+
+    _fields: ClassVar[dict[str, Field]] = {}
+    _defaults: ClassVar[dict[str, Any]] = {}
+    _size: ClassVar[int] = 0
+    _numba_type_: ClassVar[StructType]
+
+    def __init_subclass__(cls) -> None:
+        cls._fields, cls._defaults = dict(cls._fields), dict(cls._defaults)
+        for name, annotation in get_type_hints(cls, include_extras=True).items():
+            if get_origin(annotation) is ClassVar:
+                continue
+            if name not in cls._fields:
+                is_final = get_origin(annotation) is Final
+                kind = numba_type(get_args(annotation)[0] if is_final else annotation)
+                cls._fields[name] = Field(kind, cls._size, is_final)
+                cls._size = cls._fields[name].end
+            if name in vars(cls):
+                cls._defaults[name] = vars(cls)[name]
+            setattr(cls, name, _accessor(name, cls._fields[name]))
+        for name, member in vars(cls).items():
+            if callable(member) and hasattr(member, "_numba_type_"):
+                register_method(name)
+        cls._numba_type_ = StructType(cls)
+
+    def __init__(self, **values: Any) -> None:
+        values = self._defaults | values
+        if wrong := values.keys() ^ self._fields.keys():
+            raise TypeError(f"{type(self).__name__}: missing or unknown fields {sorted(wrong)}")
+        packed = b"".join([field.pack(name, values[name]) for name, field in self._fields.items()])
+        words = memoryview(bytearray(packed))
+        self._ints, self._floats = words.cast("q"), words.cast("d")
+        self._references = values
+        self._address = ctypes.addressof(ctypes.c_char.from_buffer(words))
+
+    def _leaves(self, prefix: str, seen: set[int]) -> Iterator[tuple[str, "Struct", str]]:
+        for name, field in self._fields.items():
+            value = getattr(self, name)
+            if field.kind == types.uintp or (field.is_reference and id(value) in seen):
+                continue
+            if field.is_reference:
+                seen.add(id(value))
+            if isinstance(value, Struct):
+                yield from value._leaves(f"{prefix}{name}.", seen)
+            else:
+                yield prefix + name, self, name
+
+    def export(self) -> dict[str, NDArray[Any]]:
+        """A copy of every field, nested ones included, by dotted name."""
+        return {key: np.array(getattr(owner, name)) for key, owner, name in self._leaves("", set())}
+
+    def restore(self, exported: Mapping[str, NDArray[Any]]) -> None:
+        """Take the values that a struct of the same class and sizes exported."""
+        leaves = list(self._leaves("", set()))
+        for key, owner, name in leaves:
+            if key not in exported or exported[key].shape != np.shape(getattr(owner, name)):
+                raise ValueError(f"the stored state has no {key} of the right shape")
+        for key, owner, name in leaves:
+            if owner._fields[name].is_reference:
+                getattr(owner, name)[...] = exported[key]
+            else:
+                setattr(owner, name, exported[key].item())

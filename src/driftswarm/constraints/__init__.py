@@ -1,0 +1,1 @@
+"""`constraints=`: cheap rules that a point must meet before the objective sees it."""

@@ -1,0 +1,1 @@
+"""The papers' methods for problems that move."""

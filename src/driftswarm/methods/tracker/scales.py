@@ -1,0 +1,48 @@
+"""Magnitudes that a method learns from the run, in place of constants."""
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Struct, Vector
+
+
+class Scale(Struct):
+    """A running mean of magnitudes, which one outlier cannot upset but two in a row can move."""
+
+    memory: int
+    mean: float = 0.0
+    last: float = 0.0
+    count: int = 0
+
+    @inline
+    def add(self, sample: float) -> None:
+        clipped = min(sample, max(3.0 * self.mean, self.last)) if self.count else sample
+        self.last = sample
+        self.count += 1
+        self.mean += (clipped - self.mean) / min(self.count, self.memory)
+
+
+class Median(Struct):
+    """The median of the latest samples, and their median distance from it."""
+
+    samples: Vector
+    count: int = 0
+    middle: float = 0.0
+    deviation: float = 0.0
+
+    @kernel
+    def add(self, sample: float) -> None:
+        """Samples are not negative."""
+        self.samples[self.count % len(self.samples)] = sample
+        self.count += 1
+        self.middle = self.distance_from(0.0)
+        self.deviation = self.distance_from(self.middle)
+
+    @inline
+    def distance_from(self, origin: float) -> float:
+        held, median = min(self.count, len(self.samples)), 0.0
+        for i in range(held):
+            distance, nearer = abs(self.samples[i] - origin), 0
+            for j in range(held):
+                nearer += abs(self.samples[j] - origin) < distance
+            if nearer <= held // 2:
+                median = max(median, distance)
+        return median

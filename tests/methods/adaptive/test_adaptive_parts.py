@@ -1,0 +1,155 @@
+"""Each of `adaptive`'s moves alone, against what algebra or statistics says it must do."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from driftswarm.compiler.lanes import as_row, padded
+from driftswarm.engine.box import Codec
+from driftswarm.engine.random import Random
+from driftswarm.methods.adaptive.bfgs import BFGS
+from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
+from driftswarm.methods.adaptive.shade import SHADE
+from driftswarm.methods.adaptive.steering import CLOUD, COORDINATE, DESCENT, Steering
+from driftswarm.parts.algebra import rank
+from driftswarm.parts.cma_es import CMAES
+from driftswarm.parts.folding import fold, unfold
+
+DIM = 5
+BOX = Codec.between(np.zeros(DIM), np.ones(DIM)).box
+MIDDLE, LOWEST = as_row(np.full(DIM, 0.5)), np.array([0.3, 0.6, 0.45, 0.7, 0.2])
+ROOT = stats.ortho_group.rvs(DIM, random_state=0) * np.logspace(0, 3, DIM)
+HESSIAN = ROOT @ ROOT.T
+
+
+def valley(x):
+    return np.sum(((x - LOWEST) @ ROOT) ** 2) / 2
+
+
+def play(move, function, count):
+    point = padded(DIM)
+    for _ in range(count):
+        ticket = move.propose(point)
+        move.values[ticket] = function(point)
+    move.learn()
+
+
+def test_ranks_are_a_stable_sort():
+    values, order = np.array([3, np.inf, 1, 3, -2, np.inf, 1, -9]), np.zeros(7, np.int64)
+    rank(values, 7, order)
+    np.testing.assert_array_equal(order, np.argsort(values[:7], kind="stable"))
+
+
+def test_folding_is_a_mirror_with_rounded_corners():
+    point, origin = padded(DIM), padded(DIM)
+    fold(BOX, as_row([0.4, -0.05, 0.0, -0.4, 1.6]), 0.0, MIDDLE, point)
+    np.testing.assert_allclose(point, [0.4, 0, 0.0125, 0.3, 0.5], atol=1e-15)
+    wanted = as_row([0, 1e-9, 0.5, 0.97, 1])
+    unfold(BOX, wanted, origin)
+    fold(BOX, origin, 0.0, MIDDLE, point)
+    np.testing.assert_allclose(point, wanted, rtol=1e-9)
+
+
+def started_cloud(width):
+    cloud = CMAES.within(BOX, Random.seeded(0), 10)
+    cloud.restart(MIDDLE, width)
+    return cloud
+
+
+def test_a_clouds_points_are_mirrored_pairs_at_right_angles():
+    cloud, points = started_cloud(0.01), padded(10, DIM)
+    for point in points:
+        cloud.propose(point)
+    steps = points - MIDDLE
+    np.testing.assert_allclose(steps[::2], -steps[1::2], atol=1e-15)
+    np.testing.assert_allclose(np.triu(steps[::2] @ steps[::2].T, 1), 0, atol=1e-15)
+
+
+def test_a_cloud_learns_the_inverse_hessian():
+    cloud = started_cloud(0.1)
+    for _ in range(250):
+        play(cloud, valley, 10)
+    np.testing.assert_allclose(cloud.centre, LOWEST, atol=1e-8)
+    assert np.linalg.cond(cloud.shape @ HESSIAN @ cloud.shape.T) < 20 < np.linalg.cond(HESSIAN)
+
+
+def test_random_ranks_neither_grow_nor_shrink_a_cloud():
+    cloud, generator, growths = started_cloud(1e-6), np.random.default_rng(0), []
+    for _ in range(40):
+        cloud.restart(MIDDLE, 1e-6)
+        for _ in range(40):
+            play(cloud, lambda x: generator.random(), 10)
+        growths.append(np.log(cloud.width / 1e-6))
+    assert abs(np.mean(growths)) < 0.8  # On a slope, or in a bowl, it is past 7.
+
+
+def test_a_descent_finds_the_minimum_and_conjugate_directions():
+    descent = BFGS.within(BOX, np.arange(DIM))
+    descent.restart(MIDDLE, 0.01)
+    for _ in range(80):
+        play(descent, valley, descent.needed)
+        if descent.value < 1e-18:
+            break
+    np.testing.assert_allclose(descent.origin, LOWEST, atol=1e-8)
+    assert np.linalg.cond(descent.directions @ HESSIAN @ descent.directions.T) < 20
+
+
+def test_a_descent_moves_only_its_own_axes():
+    axes, descent = [0, 2], BFGS.within(BOX, np.array([0, 2]))
+    descent.restart(MIDDLE, 0.01)
+    while not descent.has_ended():
+        play(descent, valley, descent.needed)
+    expected = MIDDLE.copy()
+    expected[axes] -= np.linalg.solve(HESSIAN[axes][:, axes], (HESSIAN @ (MIDDLE - LOWEST))[axes])
+    np.testing.assert_allclose(descent.origin, expected, atol=1e-6)
+
+
+def test_differences_reach_the_lowest_step_of_a_staircase():
+    population, point = SHADE.within(BOX, Random.seeded(0), 20), padded(DIM)
+    population.restart(20)
+    for _ in range(100):
+        for _ in range(20):
+            member = population.propose(point)
+            assert 0 <= point.min() <= point.max() <= 1
+            population.accept(member, point, np.floor(100 * abs(point - LOWEST)).sum())
+        population.learn()
+    np.testing.assert_allclose(population.members[population.order[0]], LOWEST, atol=0.01)
+
+
+def test_jumps_move_one_variable_by_a_cauchy_law_cut_off_at_the_walls():
+    jumps, points = Coordinates.within(BOX, Random.seeded(0), np.zeros(DIM), 8), padded(1000, DIM)
+    for point in points:
+        jumps.propose(as_row(LOWEST), point)
+    assert np.all(np.sum(points != LOWEST, axis=1) == 1)
+    law = stats.cauchy(LOWEST[0], JUMP).cdf
+    quantiles = (law(points[::DIM, 0]) - law(0)) / (law(1) - law(0))
+    assert stats.kstest(quantiles, "uniform").statistic < 0.02  # Random ones would give 0.06.
+
+
+def test_jumps_that_paid_are_tried_together():
+    jumps, points = Coordinates.within(BOX, Random.seeded(0), np.zeros(DIM), 8), padded(4, DIM)
+    axes = [jumps.propose(MIDDLE, point) for point in points[:3]]
+    jumps.keep(axes[0], points[0])
+    jumps.keep(axes[2], points[2])
+    jumps.propose(MIDDLE, points[3])
+    assert points[3].tolist() == [points[0, 0], 0.5, points[2, 2], 0.5, 0.5]
+
+
+def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
+    steering = Steering.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
+    steering.probabilities[:] = 0.25
+    steering.gains[[CLOUD, DESCENT, COORDINATE]] = 2, 3, 100
+    steering.uses[[CLOUD, DESCENT, COORDINATE]] = 9, 29, 1
+    steering.end_round(0.0)
+    # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for the cloud)
+    np.testing.assert_allclose(steering.probabilities, [0.4636, 0.181, 0.178, 0.1774])
+    steering.penalize(CLOUD)
+    np.testing.assert_allclose(steering.probabilities * 0.7682, [0.2318, 0.181, 0.178, 0.1774])
+
+
+def test_the_roulette_passes_over_closed_moves():
+    steering = Steering.of_kind("prior", Random.seeded(0), np.zeros(DIM))
+    steering.is_open[DESCENT] = False
+    counts = np.bincount([steering.choose() for _ in range(4000)])
+    assert counts[DESCENT] == 0
+    assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0.1], abs=0.025)
