@@ -17,7 +17,7 @@ from driftswarm.compiler.struct import Row, Vector
 from driftswarm.methods import METHODS, method_class
 from driftswarm.problems import GMPB, MovingPeaks
 from driftswarm.problems.problem import Landscape
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 SEEDS = range(5000, 5030)  # The tracker was tuned on seeds below 1000.
 RIVALS = [name for name in METHODS if method_class(name).dynamic and name != "tracker"]
@@ -150,7 +150,7 @@ def replaying(problem):
         def build(self, generator, fields):
             return Replay(**fields, values=np.array(values))
 
-    trials = [Trial(Replayed(**problem.parameters()), rng=0) for _ in range(6)]
+    trials = [StagedRun(Replayed(**problem.parameters()), rng=0) for _ in range(6)]
     return lambda: trials.pop().play() or problem.budget
 
 
@@ -161,7 +161,7 @@ def cost():
     works |= {f"GMPB {name}": GMPB.instance(name, rng=0) for name in ("F2", "F5")}
     for label, problem in works.items():
         print_row(label, show(*seconds_each(replaying(problem))))
-    trial = Trial(MovingPeaks(environments=20_000, rng=0), rng=0)
+    trial = StagedRun(MovingPeaks(environments=20_000, rng=0), rng=0)
     for evaluations in (10**6, 10**8):
         trial.play(evaluations)
         resident = psutil.Process().memory_info().rss / 1e6

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 import driftswarm as ds
 from driftswarm import animation
 from driftswarm.cli import app
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 
 def test_frames_show_the_points_evaluated_and_leave_the_run_as_it_is():
@@ -21,7 +21,7 @@ def test_frames_show_the_points_evaluated_and_leave_the_run_as_it_is():
     )
     expected = ds.run(problem, ds.LADABPSO(particles=7), rng=0, trace=True)
     points = np.array(seen)
-    frames = list(animation.frames(Trial(problem, ds.LADABPSO(particles=7), rng=0), 2))
+    frames = list(animation.frames(StagedRun(problem, ds.LADABPSO(particles=7), rng=0), 2))
     assert [frame.evaluations for frame in frames] == [99, 199]
     for environment, frame in enumerate(frames):
         recent = points[frame.evaluations - animation.RECENT : frame.evaluations]

@@ -18,7 +18,7 @@ from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import checked
 from driftswarm.problems import Problem
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 MAX_FRAMES = 1000
 STATIC_EVALUATIONS = 3000
@@ -69,25 +69,25 @@ def _palette() -> Image.Image:
     return palette
 
 
-def frames(trial: Trial, count: int) -> Iterator[Frame]:
-    """Play the trial. A frame that falls on a change shows the moment before it."""
-    assert trial.search is not None
-    problem, search, shown = trial.problem, trial.search, -1
+def frames(staged: StagedRun, count: int) -> Iterator[Frame]:
+    """Play the run. A frame that falls on a change shows the moment before it."""
+    assert staged.search is not None
+    problem, search, shown = staged.problem, staged.search, -1
     points = np.full((RECENT, 2), np.nan)
-    for end in np.unique(np.linspace(0, trial.budget, count + 1)[1:].astype(int)).tolist():
+    for end in np.unique(np.linspace(0, staged.budget, count + 1)[1:].astype(int)).tolist():
         end -= bool(problem.period and end % problem.period == 0)
-        trial.play(end - RECENT)
+        staged.play(end - RECENT)
         for evaluation in range(problem.nfev, end):
             search.driver.publish()
             points[evaluation % RECENT] = search.driver.trials[search.driver.told]
-            trial.play(evaluation + 1)
+            staged.play(evaluation + 1)
         new_map = _survey(problem) if problem.environment != shown else None
-        shown, best = problem.environment, trial.result().x
+        shown, best = problem.environment, staged.result().x
         yield Frame(problem.nfev, shown, new_map, points.copy(), best, problem.current_error)
 
 
-def _pictures(trial: Trial, played: list[Frame]) -> Iterator[Image.Image]:
-    problem = trial.problem
+def _pictures(staged: StagedRun, played: list[Frame]) -> Iterator[Image.Image]:
+    problem = staged.problem
     page = Figure((8.4, 3.9), dpi=100)
     canvas, land = FigureCanvasAgg(page), page.add_axes((0.01, 0.02, 0.445, 0.96))
     land.set(xlim=problem.bounds[0], ylim=problem.bounds[1])
@@ -99,7 +99,7 @@ def _pictures(trial: Trial, played: list[Frame]) -> Iterator[Image.Image]:
     (curve,) = plot.semilogy(times, errors, color=BEST, linewidth=1.6)
     low, high = plot.get_ylim()
     low = min(low, high / 10)  # So that there is a power of ten to label.
-    plot.set(xlim=(0, trial.budget), ylim=(low, high), xlabel="Evaluations", ylabel="Error")
+    plot.set(xlim=(0, staged.budget), ylim=(low, high), xlabel="Evaluations", ylabel="Error")
     for before, frame in itertools.pairwise(played):
         if frame.map and problem.environment < MAX_MARKED_CHANGES:
             plot.axvline(before.evaluations, color=INK, alpha=0.15, linewidth=0.8, zorder=1)
@@ -134,7 +134,7 @@ def _pictures(trial: Trial, played: list[Frame]) -> Iterator[Image.Image]:
         best.set_data(*frame.best[:, None])
         curve.set_data(times[:count], errors[:count])
         where = f", environment {frame.environment + 1}" * problem.dynamic
-        status.set_text(f"{trial.result().method} on {problem.name}{where}")
+        status.set_text(f"{staged.result().method} on {problem.name}{where}")
         canvas.draw()  # type: ignore[no-untyped-call]
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
 
@@ -156,9 +156,9 @@ def animate(
     if Path(out).suffix.lower() != ".gif" or not Path(out).parent.is_dir():
         raise ValueError(f"{out} must be a .gif file in a folder that exists")
     budget = max_evals or problem.budget or STATIC_EVALUATIONS
-    trial = Trial(problem, method, rng=rng, informed=informed, max_evals=budget)
+    staged = StagedRun(problem, method, rng=rng, informed=informed, max_evals=budget)
     with matplotlib.style.context(["default", {"font.size": 9}]):
-        pictures = _pictures(trial, list(frames(trial, frame_count)))
+        pictures = _pictures(staged, list(frames(staged, frame_count)))
         palette = _palette()
         first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)
         first.save(out, save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0)

@@ -99,7 +99,7 @@ class _UsersPlayer:
         return np.asarray(getattr(getattr(self.method, "best", None), "x", self._best[0]), float)
 
 
-class Trial:
+class StagedRun:
     """A run that can be played in stages, to watch it. It works on a fresh copy of the problem."""
 
     def __init__(
@@ -194,8 +194,8 @@ def run(
     `audits` is how many times the true value at the method's best point is looked up, uncounted,
     for `tracking_error`. The default is 2,000 under noise or drift, and none otherwise.
     """
-    trial = Trial(
+    staged = StagedRun(
         problem, method, rng=rng, informed=informed, max_evals=max_evals, trace=trace, audits=audits
     )
-    trial.play()
-    return trial.result()
+    staged.play()
+    return staged.result()

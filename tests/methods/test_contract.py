@@ -10,7 +10,7 @@ import driftswarm as ds
 from driftswarm.engine.box import Codec
 from driftswarm.engine.search import Search
 from driftswarm.methods import METHODS, method_class
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 pytestmark = pytest.mark.parametrize("name", METHODS)
 
@@ -148,7 +148,7 @@ def test_a_compiled_objectives_exception_reaches_the_caller(name):
 
 def test_exported_state_resumes_exactly(name):
     problem = ds.problems.MovingPeaks(change_every=700, environments=6, rng=0)
-    whole, stopped, resumed = (Trial(problem, name, rng=seed) for seed in (0, 0, 1))
+    whole, stopped, resumed = (StagedRun(problem, name, rng=seed) for seed in (0, 0, 1))
     whole.play()
     stopped.play(1503)
     resumed.search.driver.restore(stopped.search.driver.export())
@@ -161,7 +161,7 @@ def test_exported_state_resumes_exactly(name):
 @pytest.mark.parametrize("period", [7, 611])
 def test_asking_and_telling_scores_as_run_does(name, informed, period):
     problem = ds.problems.MovingPeaks(change_every=period, environments=8, rng=5)
-    trial = Trial(problem, name, rng=1, informed=informed)
+    trial = StagedRun(problem, name, rng=1, informed=informed)
     trial.play()
     method, informed = trial.search.method, trial.result().informed
     optimizer = ds.Optimizer(problem.bounds, method, maximize=True, informed=informed, rng=1)

@@ -5,7 +5,7 @@ import pytest
 
 import driftswarm as ds
 from driftswarm.problems import GMPB, MovingPeaks
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 kinds = pytest.mark.parametrize("kind", [MovingPeaks, GMPB])
 
@@ -85,7 +85,7 @@ def test_audits_change_nothing_and_do_not_depend_on_stages():
     plain, audited = (ds.run(problem, "tracker", rng=0, audits=audits) for audits in (None, 37))
     assert plain.tracking_error is None
     assert audited.offline_error == plain.offline_error
-    staged = Trial(problem, "tracker", rng=0, audits=37)
+    staged = StagedRun(problem, "tracker", rng=0, audits=37)
     for until in range(0, 3100, 77):
         staged.play(until)
     assert staged.result() == audited

@@ -1,6 +1,9 @@
 """The static functions against plain NumPy, and what all problems share."""
 
+import copy
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -62,10 +65,66 @@ def test_static_functions(name, dim):
 def test_a_problem_serves_many_runs_and_other_processes(name):
     problem = make_problem(name, dim=3)
     copies = (problem, problem, pickle.loads(pickle.dumps(problem)))
-    first, *others = (ds.run(copy, "pso", max_evals=500, rng=0) for copy in copies)
+    first, *others = (ds.run(each, "pso", max_evals=500, rng=0) for each in copies)
     assert others == [first, first]
     assert problem.nfev == 0
     assert problem(first.x) == first.fun
+
+
+def stairs(x, environment):
+    return x[0] + environment
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda problem: pickle.loads(pickle.dumps(problem))]
+)
+@pytest.mark.parametrize(
+    "problem",
+    [
+        MovingPeaks(dim=2, change_every=10, correlation=0.5, irregularity=0.3, rng=0),
+        MovingPeaks(dim=2, change_every=10, noise=1.0, drift=True, rng=0),
+        ds.problems.GMPB(dim=2, change_every=10, rng=0),
+        ds.problems.Function(stairs, [(0, 1)] * 2, change_every=10),
+        Sphere(2, moved=True),
+    ],
+)
+def test_a_copy_keeps_its_place_and_scores_and_goes_its_own_way(problem, duplicate):
+    def played(problem, points):
+        values = [problem(x) for x in points]
+        scores = problem.offline_error, problem.best_error_before_change, problem.mean_trial_error
+        return values, scores, problem.nfev, problem.environment, problem.trace.tolist()
+
+    problem, points = problem.fresh(trace=60), np.random.default_rng(0).random((60, 2))
+    played(problem, points[:25])
+    twin = duplicate(problem)
+    assert played(twin, points[25:]) == played(problem, points[25:])
+    assert problem.nfev == 60
+
+
+def test_threads_that_call_one_problem_get_their_own_values_and_all_count():
+    problem, interval = Sphere(2), sys.getswitchinterval()
+
+    def values(k):
+        return {call([k, 0]) for call in [problem, problem.peek] * 2000}
+
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert list(threads.map(values, range(4))) == [{0}, {1}, {4}, {9}]
+    finally:
+        sys.setswitchinterval(interval)
+    assert problem.nfev == 8000
+
+
+def test_calls_from_other_threads_wait_while_the_landscape_is_lent():
+    problem = Sphere(2)
+    with ThreadPoolExecutor(1) as thread:
+        with problem.exclusive() as landscape:
+            assert (problem([1, 0]), landscape.evaluations) == (1, 1)
+            waiting = thread.submit(problem, [3, 4])
+            with pytest.raises(TimeoutError):
+                waiting.result(0.05)
+        assert waiting.result() == 25
 
 
 def test_calling_a_problem_leaves_the_point_alone():

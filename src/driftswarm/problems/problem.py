@@ -1,8 +1,10 @@
 """What every built-in problem is: frozen parameters, and a landscape that keeps its own score."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -83,12 +85,14 @@ class Problem(Settings):
 
     name: ClassVar[str]
     maximize: ClassVar[bool] = False
-    dynamic: ClassVar[bool] = False
+    dynamic: ClassVar[bool] = False  # Whether it has a clock, which each evaluation advances.
+    _lock: ClassVar[threading.RLock]  # Each instance has its own.
 
     rng: Seed = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        vars(self)["_lock"] = threading.RLock()
         # Every copy must meet the same landscape, so the seed is settled now.
         if self.rng is None or isinstance(self.rng, np.random.Generator):
             vars(self)["rng"] = int(np.random.default_rng(self.rng).integers(2**63))
@@ -144,10 +148,28 @@ class Problem(Settings):
 
     @functools.cached_property
     def landscape(self) -> Landscape:
-        return self._start(0)
+        # Threads that come here at once must all get the same one.
+        first: Landscape = vars(self).setdefault("landscape", self._start(0))
+        return first
+
+    @contextlib.contextmanager
+    def exclusive(self) -> Iterator[Landscape]:
+        """The landscape, for compiled code to evaluate, while other threads' calls wait."""
+        with self._lock:
+            yield self.landscape
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy goes on from the same evaluation, with the same scores and future."""
+        with self._lock:
+            progress = self.landscape.export() if "landscape" in vars(self) else None
+        return *super().__reduce__(), progress
+
+    def __setstate__(self, progress: dict[str, Any]) -> None:
+        vars(self)["landscape"] = self._start(len(progress["trace"]))
+        self.landscape.restore(progress)
 
     def _caller(self, name: str) -> Callable[[ArrayLike], float]:
-        landscape, row = self.landscape, self.landscape.variables
+        landscape, row, lock = self.landscape, self.landscape.variables, self._lock
         kind = type(landscape)
         function = entry_point(getattr(kind, name), numba_type(kind))
 
@@ -157,8 +179,9 @@ class Problem(Settings):
                 raise ValueError(
                     f"{self.name} takes a point of shape {row.shape}, not {point.shape}"
                 )
-            row[:] = point
-            return float(function(landscape))
+            with lock:
+                row[:] = point
+                return float(function(landscape))
 
         return at
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from driftswarm import __version__
 from driftswarm.compiler.struct import Matrix
-from driftswarm.scoring import Run, Trial
+from driftswarm.scoring import Run, StagedRun
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, seeds
 
@@ -52,13 +52,13 @@ def _sample_times(budget: int, period: int | None) -> list[int]:
     return sorted(at for at in times if 0 < at <= budget)
 
 
-def _watch(trial: Trial, cell: Cell) -> tuple[tuple[str, ...], Matrix]:
-    problem, rows = trial.problem, []
+def _watch(staged: StagedRun, cell: Cell) -> tuple[tuple[str, ...], Matrix]:
+    problem, rows = staged.problem, []
     actions: dict[str, float] = {}
     for at in _sample_times(cell.max_evals, cell.period):
-        trial.play(at)
-        if trial.search is not None:
-            actions = trial.search.state.action_probabilities()
+        staged.play(at)
+        if staged.search is not None:
+            actions = staged.search.state.action_probabilities()
         error = problem.offline_error if cell.period else problem.current_error
         rows.append((at, error, *actions.values()))
     return ("evaluations", "error", *actions), np.array(rows, float).T
@@ -68,16 +68,16 @@ def play(cell: Cell, run: int) -> Outcome:
     started = time.thread_time()
     problem_seed, method_seed = seeds(cell.seed, run)
     try:
-        trial = Trial(
+        staged = StagedRun(
             build_problem(cell.problem, problem_seed),
             build_method(cell.method),
             rng=method_seed,
             informed=cell.informed,
             max_evals=cell.max_evals,
         )
-        curves: tuple[Any, ...] = _watch(trial, cell) if run < CURVE_RUNS else ()
-        trial.play()
-        result = trial.result()
+        curves: tuple[Any, ...] = _watch(staged, cell) if run < CURVE_RUNS else ()
+        staged.play()
+        result = staged.result()
         if cell.problem.is_users and not np.isfinite(result.best_error_before_change):
             raise ValueError(
                 "no evaluation gave a finite value" + " in an environment" * bool(cell.period)

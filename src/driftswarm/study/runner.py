@@ -13,7 +13,7 @@ from rich.console import Console
 from driftswarm import __version__
 from driftswarm.parallel import Pool, Workers
 from driftswarm.problems import Sphere
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, Plan
 from driftswarm.study.play import TASK_SECONDS, Outcome, play_some
@@ -66,7 +66,7 @@ def _compile(cells: list[Cell]) -> None:
     for method in {cell.method.name: cell.method for cell in cells}.values():
         if not method.is_users:
             with contextlib.suppress(Exception):
-                Trial(Sphere(dim=2), build_method(method), max_evals=1).play()
+                StagedRun(Sphere(dim=2), build_method(method), max_evals=1).play()
 
 
 @contextlib.contextmanager

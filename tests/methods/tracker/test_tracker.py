@@ -5,7 +5,7 @@ import pytest
 
 import driftswarm as ds
 from driftswarm.problems import GMPB, Function, MovingPeaks
-from driftswarm.scoring import Trial
+from driftswarm.scoring import StagedRun
 
 SQUARE = [(-5.0, 5.0)] * 2
 
@@ -112,7 +112,7 @@ def test_it_climbs_a_sharp_slanted_ridge():
 
 @pytest.mark.parametrize(("kind", "move"), [(MovingPeaks, "line"), (GMPB, "ring")])
 def test_the_automata_learn_the_move_that_suits_the_ground(kind, move):
-    trial = Trial(kind(environments=5, rng=0), rng=0)
+    trial = StagedRun(kind(environments=5, rng=0), rng=0)
     trial.play()
     assert trial.search.state.action_probabilities()[move] > 0.75
 
