@@ -1,13 +1,14 @@
 """`run`: one method on one benchmark, with its scores."""
 
 import dataclasses
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
 import numpy as np
 
 from driftswarm.compiler.struct import Vector
-from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
 from driftswarm.engine.search import Search
@@ -44,6 +45,7 @@ class Run:
     best_error_before_change: float
     mean_trial_error: float
     tracking_error: float | None  # The mean true error at the method's `best.x`, if audited.
+    worst_trial_error: float | None  # On a plant.
     x: Vector = dataclasses.field(repr=False, compare=False)
     trace: Vector | None = dataclasses.field(repr=False, compare=False)
 
@@ -67,6 +69,8 @@ class _BuiltInPlayer:
 class _UsersPlayer:
     def __init__(self, factory: Factory, problem: Problem, rng: Seed, informed: bool) -> None:
         self.problem, self.name = problem, getattr(factory, "__name__", type(factory).__name__)
+        if problem.x0 is not None and "x0" in inspect.signature(factory).parameters:
+            factory = functools.partial(factory, x0=problem.x0)  # type: ignore[call-arg]
         self.method = factory(problem.bounds, problem.maximize, np.random.default_rng(rng))
         self.informed = informed and hasattr(self.method, "notify_change")
         self._points: Any = []
@@ -118,7 +122,9 @@ class StagedRun:
         stated = checked("max_evals", max_evals, int | None, 1, MAX_EVALUATIONS)
         budget = min((limit for limit in (stated, problem.budget) if limit), default=None)
         informed, dim = checked("informed", informed, bool) and problem.dynamic, len(problem.bounds)
-        if method is None:
+        if method is None and problem.live:
+            method = as_method(DEFAULT_DYNAMIC).replace(online=True)
+        elif method is None:
             method = DEFAULT_DYNAMIC if problem.dynamic else DEFAULT_STATIC
         audits = checked("audits", audits, int | None, 0)
         self._audits = AUDITS * problem.disturbed if audits is None else audits
@@ -136,12 +142,13 @@ class StagedRun:
         self.problem = problem.fresh(self.budget * trace)
         self.search = Search(
             method,
-            Codec.between(*np.transpose(problem.bounds)),
+            problem.codec(),
             rng=rng,
             maximize=problem.maximize,
             budget=budget,
             period=problem.period,
             informed=informed,
+            x0=self.problem.x0,
         )
         self._player = _BuiltInPlayer(self.search, self.problem)
 
@@ -171,6 +178,7 @@ class StagedRun:
             best_error_before_change=self.problem.best_error_before_change,
             mean_trial_error=self.problem.mean_trial_error,
             tracking_error=self._audit_sum / self._audited if self._audited else None,
+            worst_trial_error=self.problem.worst_trial_error,
             x=x,
             trace=self.problem.trace if len(self.problem.trace) else None,
         )

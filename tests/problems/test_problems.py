@@ -61,7 +61,7 @@ def test_static_functions(name, dim):
     assert np.all((abs(moved.solution) < high) & (moved.solution != plain.solution))
 
 
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if not PROBLEMS[name].live])
 def test_a_problem_serves_many_runs_and_other_processes(name):
     problem = make_problem(name, dim=3)
     copies = (problem, problem, pickle.loads(pickle.dumps(problem)))

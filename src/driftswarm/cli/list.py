@@ -29,4 +29,4 @@ def list_all(
     for heading, kinds in (("Methods", methods), ("Problems", PROBLEMS)):
         print(heading)
         for kind in kinds.values():
-            print(f"  {kind.name:<15}{'dynamic' if kind.dynamic else 'static':<9}{_summary(kind)}")
+            print(f"  {kind.name:<18}{'dynamic' if kind.dynamic else 'static':<9}{_summary(kind)}")

@@ -9,6 +9,7 @@ import typer
 
 SCORES = ("offline_error", "best_error_before_change")
 DISTURBED_SCORES = ("tracking_error", "mean_trial_error")
+LIVE_SCORES = ("mean_trial_error", "worst_trial_error", "tracking_error")
 Assignments = list[str] | None
 MethodParameters = Annotated[
     Assignments, typer.Option("--method", help="A method's parameter, as NAME=VALUE.")
@@ -62,6 +63,7 @@ def run(
         landscape = make_problem(problem, **{"rng": k} | settings)
         result = scoring.run(landscape, chosen, rng=k, informed=informed, max_evals=max_evals)
         errors = SCORES + DISTURBED_SCORES * landscape.disturbed
+        errors = LIVE_SCORES if landscape.live else errors
         columns = ("nfev", *errors, "fun")
         rows.append({"seed": k} | {name: getattr(result, name) for name in columns})
     if as_json:

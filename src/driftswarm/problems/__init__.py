@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftswarm.engine.settings import look_up
+from driftswarm.problems import plants
 from driftswarm.problems.function import Function
 from driftswarm.problems.gmpb import GMPB
 from driftswarm.problems.moving_peaks import MovingPeaks
@@ -35,6 +36,7 @@ __all__ = [
     "Schwefel221",
     "Sphere",
     "make_problem",
+    "plants",
 ]
 
 PROBLEMS: dict[str, type[Problem]] = {
@@ -53,6 +55,7 @@ PROBLEMS: dict[str, type[Problem]] = {
         GMPB,
     )
 }
+PROBLEMS.update(plants.PLANTS)
 
 
 def make_problem(name: str, /, **parameters: Any) -> Problem:

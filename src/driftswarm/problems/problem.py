@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from driftswarm.compiler.jit import address_of, entry_point, inline, kernel, rarely
 from driftswarm.compiler.lanes import padded
 from driftswarm.compiler.struct import Row, Vector, numba_type
+from driftswarm.engine.box import Codec
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.random import Seed
 from driftswarm.engine.settings import Settings, checked
@@ -87,6 +88,7 @@ class Problem(Settings):
     maximize: ClassVar[bool] = False
     dynamic: ClassVar[bool] = False  # Whether it has a clock, which each evaluation advances.
     _lock: ClassVar[threading.RLock]  # Each instance has its own.
+    live: ClassVar[bool] = False  # Every trial is played for real, so each one's error counts.
 
     rng: Seed = None
 
@@ -102,6 +104,14 @@ class Problem(Settings):
     @property
     def bounds(self) -> list[tuple[float, float]]:
         raise NotImplementedError
+
+    def codec(self) -> Codec:
+        return Codec.between(*np.transpose(self.bounds))
+
+    @property
+    def x0(self) -> Vector | None:
+        """A safe start, if the problem has one."""
+        return None
 
     @property
     def budget(self) -> int | None:
@@ -229,6 +239,11 @@ class Problem(Settings):
     def mean_trial_error(self) -> float:
         """The mean error of all evaluations, good and bad: what it costs to play each for real."""
         return self.landscape.trial_error_sum / self.nfev if self.nfev else math.nan
+
+    @property
+    def worst_trial_error(self) -> float | None:
+        """The greatest error of any evaluation, on a live problem."""
+        return None
 
     @property
     def best_error_before_change(self) -> float:

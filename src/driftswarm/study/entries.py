@@ -167,6 +167,7 @@ def cells(
     built = build_problem(problem.entry, 0)
     default = built.budget or FALLBACK_EVALUATIONS_PER_VARIABLE * len(built.bounds)
     score = "tracking_error" if built.disturbed else "offline_error" if built.dynamic else "fun"
+    score = "mean_trial_error" if built.live else score
     for method in methods:
         budget = method.max_evals or problem.max_evals or default
         informed = method.informed if problem.informed is None else problem.informed
