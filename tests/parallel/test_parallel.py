@@ -152,5 +152,5 @@ def test_an_exception_with_its_own_constructor_arrives_as_itself():
         raise MeshError(task, "inverted")
 
     with Pool(function, 2) as pool:
-        ((_, _, error),) = pool.run([7])
+        ((_, _, error, _),) = pool.run([7])
     assert (type(error), str(error), error.cell) == (MeshError, "cell 7 is inverted", 7)

@@ -1,45 +1,89 @@
 """`Pool`: one function, applied to many tasks wherever the user wants."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
+from time import perf_counter
 from typing import Any, Protocol, Self
 
-from driftswarm.engine.settings import checked
-from driftswarm.parallel.outcome import Outcome
+from driftswarm.parallel.finished import Finished
 
 MAX_WORKERS = 1024
 MAX_TIMEOUT = 1e9
 
 Workers = int | Executor
+_new_tuple = tuple.__new__  # Takes half the time of a named tuple's own constructor.
 
 
 class _Backend(Protocol):
-    def run(self, tasks: Iterator[Any]) -> Iterator[Outcome]: ...
+    @property
+    def size(self) -> int | None:
+        """How many tasks can run at once now, if that is known."""
+
+    @property
+    def running(self) -> int:
+        """Tasks that were submitted, and that `wait` has not yet returned."""
+
+    def has_room(self) -> bool:
+        """Whether one more task would help to keep the workers busy."""
+
+    def submit(self, task: Any) -> None:
+        """Start the task, or queue it if there is no room."""
+
+    def wait(self) -> list[Finished]:
+        """Block until tasks finish, and return them, values before errors.
+
+        The list is empty if nothing is running, or if `has_room` last said no and would now say
+        yes. A task that a worker's death interrupts is tried again; only one that kills a worker
+        by itself fails.
+        """
+
+    def abandon(self) -> None:
+        """Drop every task that is running. The pool can still be used."""
 
     def close(self) -> None: ...
 
 
-class _Here:
+class _ThisThread:
+    size = 1
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
+        self._tasks: deque[Any] = deque()
+        self.submit = self._tasks.append
+        self.abandon = self.close = self._tasks.clear
 
-    def run(self, tasks: Iterator[Any]) -> Iterator[Outcome]:
-        for task in tasks:
-            try:
-                outcome = Outcome(task, self._function(task))
-            except Exception as error:
-                outcome = Outcome(task, error=error)
-            yield outcome
+    @property
+    def running(self) -> int:
+        return len(self._tasks)
 
-    def close(self) -> None:
-        pass
+    def has_room(self) -> bool:
+        return not self._tasks
+
+    def wait(self) -> list[Finished]:
+        if not self._tasks:
+            return []
+        task, start = self._tasks.popleft(), perf_counter()
+        try:
+            value = self._function(task)
+        except Exception as error:
+            return [Finished(task, None, error, perf_counter() - start)]
+        return [_new_tuple(Finished, (task, value, None, perf_counter() - start))]
 
 
 def _backend(function: Callable[[Any], Any], workers: Any, timeout: float | None) -> _Backend:
-    if hasattr(workers, "submit"):
-        from driftswarm.parallel.borrowed import Borrowed
+    # Imported here because workers load this package too, and should start quickly.
+    from driftswarm.engine.settings import checked
 
-        return Borrowed(function, workers, timeout)
+    timeout = checked("timeout", timeout, float | None, 1e-6, MAX_TIMEOUT)
+    if type(workers).__name__ == "ClientExecutor" or hasattr(workers, "get_executor"):
+        from driftswarm.parallel.dask_cluster import DaskCluster
+
+        return DaskCluster(function, workers, timeout)
+    if hasattr(workers, "submit"):
+        from driftswarm.parallel.executors import UsersExecutor
+
+        return UsersExecutor(function, workers, timeout)
     if callable(workers) or workers == 0:
         raise ValueError(
             f"workers must be a number of processes, -1 for every core, or an Executor, "
@@ -47,7 +91,7 @@ def _backend(function: Callable[[Any], Any], workers: Any, timeout: float | None
         )
     count = checked("workers", workers, int, -1, MAX_WORKERS)
     if count == 1 and timeout is None:
-        return _Here(function)
+        return _ThisThread(function)
     from driftswarm.parallel.processes import Processes
 
     return Processes(function, count, timeout)
@@ -57,22 +101,40 @@ class Pool:
     """Use it in a `with` block, which ends every process that it started.
 
     `workers` is a number of processes (-1 for every core), an `Executor` or a Dask client. With 1
-    and no `timeout`, tasks run in this process. `timeout` is in seconds, for one task.
+    and no `timeout`, `wait` runs a task in this thread. `timeout` is in seconds, for one task.
+    `_Backend` describes the methods.
     """
 
     def __init__(
         self, function: Callable[[Any], Any], workers: Workers = 1, timeout: float | None = None
     ) -> None:
-        timeout = checked("timeout", timeout, float | None, 1e-6, MAX_TIMEOUT)
-        self._backend = _backend(function, workers, timeout)
+        self._backend = backend = _backend(function, workers, timeout)
+        self.has_room, self.submit = backend.has_room, backend.submit
+        self.wait, self.abandon = backend.wait, backend.abandon
 
-    def run(self, tasks: Iterable[Any]) -> Iterator[Outcome]:
-        """Each task's outcome, as it completes. Tasks are drawn only as workers can take them.
+    @property
+    def size(self) -> int | None:
+        return self._backend.size
 
-        A task that a worker's death interrupts is tried again; only one that kills a worker by
-        itself fails. Dropping the iterator abandons the tasks in flight.
+    @property
+    def running(self) -> int:
+        return self._backend.running
+
+    def run(self, tasks: Iterable[Any]) -> Iterator[Finished]:
+        """Each task as it finishes. Tasks are drawn only as workers can take them.
+
+        Dropping the iterator abandons the tasks in flight.
         """
-        return self._backend.run(iter(tasks))
+        remaining, end = iter(tasks), object()
+        try:
+            while True:
+                while self.has_room() and (task := next(remaining, end)) is not end:
+                    self.submit(task)
+                if not self.running:
+                    return
+                yield from self.wait()
+        finally:
+            self.abandon()
 
     def __enter__(self) -> Self:
         return self

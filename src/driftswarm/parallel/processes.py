@@ -1,136 +1,164 @@
-"""Our own worker processes. Each has an executor to itself, so its death harms no other task."""
+"""Our own worker processes. A thread of this process attends to each busy one."""
 
-import dataclasses
-import math
-import multiprocessing
+import contextlib
 import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
 
 import cloudpickle
 import loky
 
-from driftswarm.parallel import remote
-from driftswarm.parallel.outcome import Outcome, WorkerDiedError, timed_out
+from driftswarm.parallel.calls import pickled_function, unpacked
+from driftswarm.parallel.finished import Finished, WorkerDiedError, timed_out
+from driftswarm.parallel.futures import FutureBackend
 
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+if sys.platform == "win32":
+    from driftswarm.parallel.windows import Launcher
+else:
+    from driftswarm.parallel.posix import Launcher
 
-
-class _Process:
-    def __init__(self, pickled_function: bytes, environment: dict[str, str]) -> None:
-        far_end, self._lifeline = multiprocessing.Pipe(duplex=False)
-        self.executor = loky.ProcessPoolExecutor(
-            1, initializer=remote.settle, initargs=(pickled_function, far_end), env=environment
-        )
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        try:
-            future: Future[Any] = self.executor.submit(function, *arguments)
-        except BrokenExecutor as error:  # It died while idle.
-            future = Future()
-            future.set_exception(error)
-        return future
-
-    def end(self, at_once: bool) -> None:
-        self.executor.shutdown(kill_workers=at_once)
-        self._lifeline.close()
+EXIT_SECONDS = 5.0  # For idle workers to run their exit handlers.
+LONGEST_POLL = 3600.0  # The system's own limit is 24 days.
 
 
-@dataclasses.dataclass
-class _Job:
-    task: Any
-    process: _Process
-    is_retry: bool
-    is_starting: bool = False  # The process is loading the function, which is not timed.
-    deadline: float = math.inf
+class _Worker(NamedTuple):
+    pid: int
+    connection: Connection
 
 
-class Processes:
+def _environment(threads: int) -> dict[str, str]:
+    """OpenBLAS, MKL and BLIS follow OMP_NUM_THREADS unless their own variable is set."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    limit = wanted if wanted.isdecimal() and int(wanted) > 0 else str(threads)
+    return {"OMP_NUM_THREADS": limit, "NUMBA_NUM_THREADS": limit, **os.environ}
+
+
+def _answers_within(connection: Connection, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not connection.poll(min(max(deadline - time.monotonic(), 0), LONGEST_POLL)):
+        if time.monotonic() >= deadline:
+            return False
+    return True
+
+
+class ProcessExecutor:
+    """Runs one function. A worker starts when it is first needed, and its death harms no other."""
+
     def __init__(self, function: Callable[[Any], Any], count: int, timeout: float | None) -> None:
-        try:
-            self._pickled = cloudpickle.dumps(function)
-        except Exception as error:
-            raise TypeError(
-                f"the function cannot be sent to a worker process ({error}); make that object "
-                "inside the function, or pass a ThreadPoolExecutor as workers"
-            ) from error
-        self._count, self._timeout = count if count > 0 else loky.cpu_count(), timeout
-        threads = str(max(1, loky.cpu_count() // self._count))
-        self._environment = {name: os.environ.get(name, threads) for name in THREAD_LIMITS}
-        self._all: set[_Process] = set()
-        self._idle: list[_Process] = []
-        self._jobs: dict[Future[Any], _Job] = {}
+        self._function, self._timeout = pickled_function(function), timeout
+        cores = loky.cpu_count()
+        self.size: int = count if count > 0 else cores
+        self._launcher = Launcher(self.size, _environment(max(1, cores // self.size)))
+        self._threads = ThreadPoolExecutor(self.size, "driftswarm")
+        self._lock = threading.Lock()
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._generation = 0  # Tasks of an earlier one were abandoned.
 
-    def run(self, tasks: Iterator[Any]) -> Iterator[Outcome]:
+    def submit(self, task: Any) -> Future[Finished]:
         try:
-            self._fill(tasks)
-            while self._jobs:
-                patience = min(job.deadline for job in self._jobs.values()) - time.monotonic()
-                wait(self._jobs, min(max(patience, 0), 3600), FIRST_COMPLETED)
-                outcomes = filter(None, map(self._review, list(self._jobs)))
-                # Values come first, so that none is lost if the caller stops at an error.
-                yield from sorted(outcomes, key=lambda outcome: outcome.error is not None)
-                self._fill(tasks)
-        finally:
-            while self._jobs:
-                self._discard(self._jobs.popitem()[1].process)
+            message = cloudpickle.dumps(task)
+        except Exception as error:
+            raise TypeError(f"the point cannot be sent to a worker process ({error})") from error
+        return self._threads.submit(self._run, message, self._generation)
+
+    def abandon(self) -> None:
+        with self._lock:
+            self._generation += 1
+            busy, self._busy = self._busy, set()
+        for worker in busy:
+            self._launcher.kill(worker.pid)
 
     def close(self) -> None:
-        endings = [
-            threading.Thread(target=process.end, args=(process not in self._idle,))
-            for process in self._all
-        ]
-        self._all, self._idle, self._jobs = set(), [], {}
-        for ending in endings:
-            ending.start()
-        for ending in endings:
-            ending.join()
+        try:
+            self.abandon()
+            for worker in self._idle:
+                with contextlib.suppress(OSError):
+                    worker.connection.send_bytes(b"")
+            deadline = time.monotonic() + EXIT_SECONDS
+            while self._idle:
+                with self._idle.pop().connection as connection, contextlib.suppress(OSError):
+                    _answers_within(connection, deadline - time.monotonic())
+        finally:
+            self._launcher.close()
+            self._threads.shutdown(cancel_futures=True)
 
-    def _fill(self, tasks: Iterator[Any]) -> None:
-        if len(self._jobs) < self._count:
-            for task in tasks:
-                self._start(task, is_retry=False)
-                if len(self._jobs) == self._count:
-                    return
+    def _run(self, message: bytes, generation: int) -> Finished:
+        for is_retry in (False, True):  # Something else may have killed the first worker.
+            worker, is_new = self._take_worker(generation, is_retry)
+            is_sound, start = False, time.perf_counter()
+            try:
+                if is_new:
+                    self._load(worker.connection)
+                    start = time.perf_counter()
+                finished = self._call(worker.connection, message)
+                is_sound = finished is not None
+                return finished or timed_out(self._timeout or 0)
+            except (EOFError, OSError):
+                seconds = time.perf_counter() - start
+            finally:
+                status = self._release(worker, is_sound)
+        error = WorkerDiedError(f"the worker process died twice on this task (exit code {status})")
+        return Finished(None, None, error, seconds)
 
-    def _start(self, task: Any, is_retry: bool) -> None:
-        if self._idle:
-            process, deadline = self._idle.pop(), time.monotonic() + (self._timeout or math.inf)
-            job = _Job(task, process, is_retry, deadline=deadline)
-            self._jobs[process.submit(remote.call_installed, task)] = job
-        else:
-            process = _Process(self._pickled, self._environment)
-            self._all.add(process)
-            job = _Job(task, process, is_retry, is_starting=True)
-            self._jobs[process.submit(remote.load_installed)] = job
+    def _take_worker(self, generation: int, must_be_new: bool) -> tuple[_Worker, bool]:
+        with self._lock:
+            if generation != self._generation:
+                raise CancelledError
+            is_new = must_be_new or not self._idle
+            worker = _Worker(*self._launcher.start()) if is_new else self._idle.pop()
+            self._busy.add(worker)
+        return worker, is_new
 
-    def _discard(self, process: _Process) -> None:
-        process.end(at_once=True)
-        self._all.discard(process)
-
-    def _review(self, future: Future[Any]) -> Outcome | None:
-        job = self._jobs[future]
-        if not future.done():
-            if self._timeout is None or time.monotonic() < job.deadline:
+    def _release(self, worker: _Worker, is_sound: bool) -> int | None:
+        """Keep the worker for another task, or end it and return its exit code."""
+        with self._lock:
+            is_sound = is_sound and worker in self._busy
+            self._busy.discard(worker)
+            if is_sound:
+                self._idle.append(worker)
                 return None
-            self._discard(self._jobs.pop(future).process)
-            return Outcome(job.task, error=timed_out(self._timeout))
-        del self._jobs[future]
-        error = future.exception()
-        if isinstance(error, loky.BrokenProcessPool):
-            self._discard(job.process)
-            if not job.is_retry:  # Something else may have killed it.
-                self._start(job.task, is_retry=True)
-                return None
-            error = WorkerDiedError(f"the worker process died twice on this task: {error}")
-        else:
-            self._idle.append(job.process)
-        if not job.is_starting:
-            return Outcome(job.task, None if error else future.result(), error)
-        if error is not None:
+        with worker.connection:
+            return self._launcher.kill(worker.pid)
+
+    def _load(self, connection: Connection) -> None:
+        connection.send((sys.path, sys.argv, self._function, self._timeout is not None))
+        if (error := unpacked(connection.recv_bytes()).error) is not None:
             raise RuntimeError(f"a worker could not load the function: {error!r}") from error
-        self._start(job.task, job.is_retry)
-        return None
+
+    def _call(self, connection: Connection, message: bytes) -> Finished | None:
+        """None if it is late."""
+        connection.send_bytes(message)
+        if self._timeout is not None:
+            connection.recv_bytes()  # The clock starts once the task's imports are done.
+            if not _answers_within(connection, self._timeout):
+                return None
+        return unpacked(connection.recv_bytes())
+
+
+class Processes(FutureBackend):
+    def __init__(self, function: Callable[[Any], Any], count: int, timeout: float | None) -> None:
+        super().__init__(timeout)
+        self._executor = ProcessExecutor(function, count, timeout)
+
+    @property
+    def size(self) -> int:
+        return self._executor.size
+
+    def abandon(self) -> None:
+        super().abandon()
+        self._executor.abandon()
+
+    def close(self) -> None:
+        self._executor.close()
+
+    def _start(self, task: Any) -> Future[Finished]:
+        return self._executor.submit(task)
+
+    def _read(self, future: Future[Finished], task: Any) -> Finished:
+        return future.result()

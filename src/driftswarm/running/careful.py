@@ -155,7 +155,7 @@ class Careful:
             yield from self._in_parts([rows[at : at + size] for at in range(0, len(rows), size)])
             return
         trials, point = self._search.driver.trials, self._space.point
-        for (row, _), answer, error in self.pool.run((row, point(trials[row])) for row in rows):
+        for (row, _), answer, error, _ in self.pool.run((row, point(trials[row])) for row in rows):
             if error is None:
                 try:
                     answer = as_number(answer)
@@ -168,7 +168,7 @@ class Careful:
     def _in_parts(self, parts: list[list[int]]) -> Iterator[_Answer]:
         trials, points = self._search.driver.trials, self._space.points
         suspects: list[list[int]] = []
-        for (rows, _), answer, error in self.pool.run((p, points(trials[p])) for p in parts):
+        for (rows, _), answer, error, _ in self.pool.run((p, points(trials[p])) for p in parts):
             if error is None:
                 for row, value in zip(rows, as_numbers(answer, len(rows)).tolist(), strict=True):
                     yield row, value, None

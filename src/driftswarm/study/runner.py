@@ -110,7 +110,7 @@ def complete(plan: Plan, store: Store, workers: Workers, progress: bool) -> int:
         bar.reset(line, description=f"0 of {count:,} runs")
         queue = _Queue(missing)
         while queue:
-            for task, outcomes, error in pool.run(queue):
+            for task, outcomes, error, _ in pool.run(queue):
                 if error is not None and len(task) > 1:  # Find the one that is to blame.
                     queue.returned += ([run] for run in task)
                     continue

@@ -11,11 +11,13 @@ class TimedOutError(TimeoutError):
     """A task passed the pool's timeout, as opposed to raising a TimeoutError of its own."""
 
 
-class Outcome(NamedTuple):
+class Finished(NamedTuple):
     task: Any
     value: Any = None
     error: BaseException | None = None  # The task's own, a TimedOutError or a WorkerDiedError.
+    seconds: float = 0.0  # Of the call itself, measured where it ran.
 
 
-def timed_out(seconds: float) -> TimedOutError:
-    return TimedOutError(f"no answer within the timeout of {seconds:g} s")
+def timed_out(timeout: float) -> Finished:
+    error = TimedOutError(f"no answer within the timeout of {timeout:g} s")
+    return Finished(None, None, error, timeout)
