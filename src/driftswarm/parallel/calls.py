@@ -129,13 +129,25 @@ def _exit_if_frozen(seconds: float) -> Iterator[None]:
         change(_deadlines.remove)
 
 
+def in_thread(function: Callable[[], Any], answer: Future[Any] | None = None) -> Future[Any]:
+    """Call it in a thread that, unlike an executor's, does not keep the program from ending."""
+    future = answer or Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
 def _call_within(function: Callable[[Any], Any], task: Any, timeout: float | None) -> Finished:
     if timeout is None:
         return timed_call(function, task)
-    answer: Future[Finished] = Future()
-    threading.Thread(
-        target=lambda: answer.set_result(timed_call(function, task)), daemon=True
-    ).start()
+    answer: Future[Finished] = in_thread(lambda: timed_call(function, task))
     wait([answer], min(timeout, threading.TIMEOUT_MAX))
     return answer.result() if answer.done() else timed_out(timeout)
 
