@@ -32,7 +32,7 @@ def chosen_workers(count: int | None, scheduler: str | None) -> Iterator[Any]:
             from distributed import Client
         except ImportError:
             raise ValueError("--scheduler needs: pip install 'driftswarm[dask]'") from None
-        with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
+        with Client(scheduler, set_as_default=False) as client:
             if not client.nthreads():
                 print(f"Waiting for a worker: dask worker {scheduler}", file=sys.stderr)
             yield client

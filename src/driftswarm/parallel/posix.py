@@ -1,10 +1,11 @@
 """Starting and ending workers on Linux and macOS, through a supervisor process.
 
 The supervisor runs none of the user's code, so it can always end the workers when their owner
-dies, even while they hold the GIL. Each worker leads a process group, which holds its children.
+dies, even while they hold the GIL. Each worker leads a process group, which holds its orphans.
 """
 
 import contextlib
+import gc
 import importlib
 import os
 import resource
@@ -18,7 +19,10 @@ from multiprocessing.connection import Connection
 
 import psutil
 
+from driftswarm.parallel.descendants import descendants, kill
 from driftswarm.parallel.worker import python_command, serve
+
+assert sys.platform != "win32"
 
 SPARE_DESCRIPTORS = 32  # For the run's own files, and the modules that it has yet to import.
 OWNER_CHECK_SECONDS = 0.5
@@ -69,11 +73,16 @@ class Launcher:
                 self._pids.add(pid)
                 return pid, Connection(near.detach())
 
-    def kill(self, pid: int) -> int | None:
-        """End a worker and its children. Returns its exit code, if that is known."""
+    def kill(self, *pids: int) -> int | None:
+        """End workers and their children. Returns the last one's exit code, if that is known."""
         with self._lock:
-            status = self._ask(pid) if pid in self._pids else None
-            self._pids.discard(pid)
+            strays, status = descendants(self._pids.intersection(pids)), None
+            try:
+                for pid in pids:
+                    status = self._ask(pid) if pid in self._pids else None
+                    self._pids.discard(pid)
+            finally:
+                kill(strays)
             return status
 
     def close(self) -> None:
@@ -119,6 +128,7 @@ class Launcher:
 def supervise(descriptor: int, owner: int, forks: bool) -> None:
     if forks:
         importlib.import_module("numpy")  # Once for all. It leaves numpy.random unloaded.
+        gc.freeze()  # Or else each worker would copy every page, as it collected garbage.
     with socket.socket(fileno=descriptor) as requests:
         worker_descriptor = _answer_requests(requests, owner)
     if worker_descriptor is None:
@@ -153,8 +163,10 @@ def _answer_requests(requests: socket.socket, owner: int) -> int | None:
                 os.close(descriptors[0])
                 pids |= {answer} if answer > 0 else set()
             requests.sendall(_NUMBER.pack(answer))
+    strays = descendants(pids)
     for pid in pids:
         _kill_group(pid)
+    kill(strays)
     for pid in pids:
         os.waitpid(pid, 0)
     return None

@@ -28,7 +28,7 @@ LONGEST_POLL = 3600.0  # The system's own limit is 24 days.
 
 class _Worker(NamedTuple):
     pid: int
-    connection: Connection
+    connection: Any  # A `Connection`, or on Windows a `PipeConnection`.
 
 
 def _environment(threads: int) -> dict[str, str]:
@@ -68,11 +68,10 @@ class ProcessExecutor:
         return self._threads.submit(self._run, message, self._generation)
 
     def abandon(self) -> None:
+        self._generation += 1  # At once, so that no thread that waits for the lock starts a worker.
         with self._lock:
-            self._generation += 1
             busy, self._busy = self._busy, set()
-        for worker in busy:
-            self._launcher.kill(worker.pid)
+        self._launcher.kill(*(worker.pid for worker in busy))
 
     def close(self) -> None:
         try:

@@ -1,68 +1,65 @@
 """Starting and ending workers on Windows, which has neither `fork` nor process groups."""
 
-import contextlib
-import multiprocessing
+import atexit
+import multiprocessing.connection
 import os
-import pickle
 import subprocess
 import sys
 import threading
-from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import psutil
 
+from driftswarm.parallel.descendants import descendants, kill
 from driftswarm.parallel.worker import python_command, serve
 
-NEW_PROCESS_GROUP = 0x200  # The console's Ctrl-C is for the owner to handle.
-
-
-def _kill_children(pid: int) -> None:
-    with contextlib.suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                child.kill()
+assert sys.platform == "win32"
 
 
 class Launcher:
     def __init__(self, count: int, environment: dict[str, str]) -> None:
-        self._environment = environment
+        self._environment, self._lock = environment, threading.Lock()
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
     def start(self) -> tuple[int, Any]:
-        near, far = multiprocessing.Pipe()
-        with far:
+        near, far = multiprocessing.connection.Pipe()
+        with far, self._lock:
+            os.set_handle_inheritable(far.fileno(), True)
             process = subprocess.Popen(
-                python_command(__name__, "work", os.getpid()),
-                stdin=subprocess.PIPE,
+                python_command(__name__, "work", far.fileno(), os.getpid()),
+                stdin=subprocess.DEVNULL,
                 env=self._environment,
-                creationflags=NEW_PROCESS_GROUP,
+                startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": [far.fileno()]}),
+                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,  # Ctrl-C is the owner's.
             )
             self._processes[process.pid] = process
-            assert process.stdin is not None
-            with process.stdin:
-                process.stdin.write(ForkingPickler.dumps(far))
         return process.pid, near
 
-    def kill(self, pid: int) -> int | None:
-        """End a worker and its children. Returns its exit code, if that is known."""
-        if (process := self._processes.pop(pid, None)) is None:
-            return None
-        _kill_children(pid)
-        process.kill()
-        return process.wait()
+    def kill(self, *pids: int) -> int | None:
+        """End workers and their children. Returns the last one's exit code, if that is known."""
+        with self._lock:
+            processes = [self._processes.pop(pid) for pid in pids if pid in self._processes]
+            children = descendants(process.pid for process in processes)
+            for process in processes:
+                process.kill()
+            kill(children)
+            statuses = [process.wait() for process in processes]
+        return statuses[-1] if statuses else None
 
     def close(self) -> None:
-        for pid in list(self._processes):
-            self.kill(pid)
+        self.kill(*self._processes)
 
 
-def work(owner: int) -> None:
+def work(handle: int, owner: int) -> None:
+    # The connection's closing shows that the worker has died, so no child may keep it open.
+    os.set_handle_inheritable(handle, False)
     threading.Thread(target=_end_with, args=(psutil.Process(owner),), daemon=True).start()
-    serve(pickle.loads(sys.stdin.buffer.read()))
+    connection: Any = multiprocessing.connection.PipeConnection(handle)
+    atexit.register(connection.close)  # After the user's exit handlers, since the owner then kills.
+    serve(connection)
 
 
 def _end_with(owner: psutil.Process) -> None:
     owner.wait()
-    _kill_children(os.getpid())
+    kill(descendants([os.getpid()]))
     os._exit(1)
