@@ -4,57 +4,16 @@ import json
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from driftswarm.cli.run import Assignments, parse_parameters
+from driftswarm.cli.signals import ending_as_on_ctrl_c
+from driftswarm.cli.variables import FORMS, parse_bounds, parse_start
 
 if TYPE_CHECKING:
     from driftswarm.result import Result
-
-FORMS = "NAME=LOW:HIGH, with :int or :log after it if wanted, or NAME=A,B,C"
-
-
-def _variable(text: str) -> Any:
-    from driftswarm.space import Choice, Integer, Real
-
-    if "," in text:
-        return Choice([option.strip() for option in text.split(",")])
-    low, high, *flags = (part.strip().lower() for part in text.split(":"))
-    if not {"int", "log"}.issuperset(flags):
-        raise ValueError(text)
-    kind: Any = Integer if "int" in flags else Real
-    return kind(float(low), float(high), "log" in flags)
-
-
-def _pairs(option: str, assignments: list[str]) -> dict[str, str]:
-    pairs = {}
-    for assignment in assignments:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not name or not equals:
-            raise ValueError(f"{option} takes a name, then =, then its value, not {assignment!r}")
-        if name in pairs:
-            raise ValueError(f"{option} {name} is given twice")
-        pairs[name] = text
-    return pairs
-
-
-def _bounds(assignments: list[str]) -> dict[str, Any]:
-    bounds = {}
-    for name, text in _pairs("--var", assignments).items():
-        try:
-            bounds[name] = _variable(text)
-        except ValueError:
-            raise ValueError(f"write --var as {FORMS}; not {name}={text}") from None
-    return bounds
-
-
-def _start(assignments: list[str], bounds: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: text if hasattr(bounds.get(name), "options") else float(text)
-        for name, text in _pairs("--x0", assignments).items()
-    }
 
 
 def _report(result: "Result", as_json: bool) -> None:
@@ -73,6 +32,7 @@ def _report(result: "Result", as_json: bool) -> None:
     print(f"evaluations: {result.nfev:,} ({result.n_failed:,} failed); {result.message}")
 
 
+@ending_as_on_ctrl_c()
 def minimize(
     command: Annotated[
         list[str], typer.Argument(help="After --: the program, with {NAME} for each variable.")
@@ -101,14 +61,14 @@ def minimize(
     from driftswarm.methods import DEFAULT_STATIC, method_class
     from driftswarm.running.program import ProgramError, checked_command, run_program
 
-    bounds = _bounds(variables)
+    bounds = parse_bounds(variables)
     try:
         result = (optimize.maximize if maximize else optimize.minimize)(
             run_program,
             bounds,
             args=(checked_command(command, bounds),),
             method=method_class(method or DEFAULT_STATIC)(**parse_parameters(method_parameters)),
-            x0=_start(x0, bounds) if x0 else None,
+            x0=parse_start(x0, bounds) if x0 else None,
             max_evals=max_evals,
             max_time=max_time,
             target=target,
@@ -123,7 +83,9 @@ def minimize(
     except (ProgramError, KeyboardInterrupt) as error:
         if hasattr(error, "result"):
             _report(error.result, as_json)
-        sys.exit(130 if isinstance(error, KeyboardInterrupt) else f"driftswarm: error: {error}")
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        sys.exit(f"driftswarm: error: {error}")
     _report(result, as_json)
     if not result.success:
         raise typer.Exit(1)

@@ -1,12 +1,22 @@
 """An outside program as an objective. No shell is involved."""
 
+import locale
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Collection, Mapping
 from typing import Any
+
+from driftswarm.parallel.descendants import terminate
+from driftswarm.parallel.futures import LONGEST_WAIT
+
+LINE_BYTES = 2**20  # The longest last line.
+ERROR_BYTES = 2**16  # How much of a failed program's error output is shown.
+CHUNK_BYTES = 2**16
+GRACE_SECONDS = 1.0  # For an interrupted program to clean up.
 
 
 class ProgramError(RuntimeError):
@@ -22,19 +32,67 @@ def checked_command(command: list[str], names: Collection[str]) -> list[str]:
     return command
 
 
-def run_program(point: Mapping[str, Any], command: list[str]) -> float:
+class _Tail(threading.Thread):
+    """Reads a stream to its end, and keeps only the last of it."""
+
+    def __init__(self, stream: Any, size: int) -> None:
+        super().__init__(daemon=True)
+        self._stream, self._size = stream, size
+        self.kept, self.is_cut = bytearray(), False
+        self.start()
+
+    def run(self) -> None:
+        with self._stream:
+            while chunk := self._stream.read(CHUNK_BYTES):
+                self.kept += chunk
+                if len(self.kept) > self._size:
+                    del self.kept[: -self._size]
+                    self.is_cut = True
+
+
+def _run(words: list[str]) -> tuple[int, _Tail, _Tail]:
+    """The exit status, the output and the error output."""
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(words, 0, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
+    try:
+        output, errors = _Tail(process.stdout, LINE_BYTES), _Tail(process.stderr, ERROR_BYTES)
+        reaper = threading.Thread(target=process.wait, daemon=True)
+        reaper.start()
+        for thread in (output, errors, reaper):
+            while thread.is_alive():
+                thread.join(LONGEST_WAIT)
+    except BaseException:
+        if process.returncode is None:
+            terminate(process.pid, GRACE_SECONDS)
+        raise
+    return process.returncode, output, errors
+
+
+def _last_line(output: _Tail) -> str:
+    _, newline, line = output.kept.rstrip().replace(b"\r", b"\n").rpartition(b"\n")
+    if output.is_cut and not newline:
+        raise ValueError(f"printed a last line of more than {LINE_BYTES:,} bytes")
+    return line.decode("utf-8-sig", "replace")
+
+
+def _outcome(line: str) -> Any:
+    try:
+        return float(line)
+    except ValueError:
+        raise ValueError(f"printed {line[:200]!r} on its last line, not a number") from None
+
+
+def run_program(point: Mapping[str, Any], command: list[str]) -> Any:
     """Braces around anything but a variable's name are left alone."""
     placeholder = re.compile(r"\{(" + "|".join(map(re.escape, point)) + r")\}")
     words = [placeholder.sub(lambda found: str(point[found[1]]), word) for word in command]
-    ran = subprocess.run(
-        words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-    )
-    last_line = ran.stdout.rstrip().rpartition("\n")[2]
-    trouble = f"exited with status {ran.returncode}"
-    if ran.returncode == 0:
+    status, output, errors = _run(words)
+    trouble = f"exited with status {status}"
+    if status == 0:
         try:
-            return float(last_line)
-        except ValueError:
-            trouble = f"printed {last_line[:200]!r} on its last line, not a number"
-    print(ran.stderr, end="", file=sys.stderr, flush=True)
+            return _outcome(_last_line(output))
+        except ValueError as error:
+            trouble = str(error)
+    shown = errors.kept.decode(locale.getencoding(), "replace")
+    print("[...]" * errors.is_cut + shown, end="", file=sys.stderr, flush=True)
     raise ProgramError(f"{shlex.join(words)} {trouble}")
