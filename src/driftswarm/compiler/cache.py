@@ -106,4 +106,7 @@ class KernelCache(caching.NullCache):
             if not _FOLDER.exists():
                 _create_folder()
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-            draft.replace(path)
+            try:
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -23,7 +23,7 @@ from driftswarm.compiler.jit import inline, primitive
 from driftswarm.compiler.lanes_type import LANES
 from driftswarm.compiler.rows_type import ROW, padded_length
 from driftswarm.compiler.rows_type import WIDTH as WIDTH
-from driftswarm.compiler.struct import Vector
+from driftswarm.compiler.struct import Vector, Words
 
 HALF = WIDTH // 2
 Lanes = NDArray[np.float64]
@@ -87,6 +87,12 @@ def read(row: Vector, at: Block) -> Lanes:
 def write(row: Vector, at: Block, value: Operand) -> None:
     """`store` in a loop over the whole row, of lanes that are 0 past its end. Also quicker."""
     store(row, at, value)
+
+
+@primitive(LANES, llvm.emit_half_words)
+def half_words(pool: Words, first: int) -> Lanes:
+    """The pool as signed 32-bit numbers, from this one on."""
+    return np.resize(pool.view(np.int32)[first : first + WIDTH], WIDTH).astype(np.float64)
 
 
 @primitive(LANES, llvm.on_lanes(llvm.following))

@@ -141,6 +141,8 @@ def _write(context: Any, builder: Any, sig: Any, values: Any, name: str) -> None
     field = sig.args[0].owner._fields[name]
     if field.is_reference:
         raise TypeError(f"field {name} is bound once; write into it instead")
+    if field.is_final:  # A loop may have read it once, beforehand.
+        raise TypeError(f"field {name} is Final, so a kernel cannot write it")
     value = context.cast(builder, values[1], sig.args[1], field.kind)
     if field.kind == types.boolean:
         value = builder.zext(value, _WORD)

@@ -5,9 +5,18 @@ import math
 import numpy as np
 
 from driftswarm.compiler.elementary import log, near_cos, near_sin
-from driftswarm.compiler.jit import inline, kernel, primitive, rarely
-from driftswarm.compiler.lanes import WIDTH, Lanes, aligned, blocks, fma, load, sqrt, store
-from driftswarm.compiler.lanes_type import LANES, emit_half_words
+from driftswarm.compiler.jit import inline, kernel, rarely
+from driftswarm.compiler.lanes import (
+    WIDTH,
+    Lanes,
+    aligned,
+    blocks,
+    fma,
+    half_words,
+    load,
+    sqrt,
+    store,
+)
 from driftswarm.compiler.struct import Struct, Vector, Words
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
@@ -17,12 +26,6 @@ ROUNDS = 4
 SHEET = 2 * STREAMS * ROUNDS  # Each 64-bit word gives two numbers.
 NORMAL_POOL = 128
 _STEP, _MIDDLE = 2.0**-32, 0.5 + 2.0**-33
-
-
-@primitive(LANES, emit_half_words)
-def _half_words(pool: Words, first: int) -> Lanes:
-    """Signed 32-bit numbers."""
-    return np.resize(pool.view(np.int32)[first : first + WIDTH], WIDTH).astype(np.float64)
 
 
 class Random(Struct):
@@ -105,7 +108,7 @@ class Random(Struct):
     @inline
     def scaled(self, place: int, factor: float, offset: float = -0.0) -> Lanes:
         """factor * u + offset, for the reserved numbers u from this place on. Adding -0 is free."""
-        return fma(_half_words(self.pool, place), factor * _STEP, factor * _MIDDLE + offset)
+        return fma(half_words(self.pool, place), factor * _STEP, factor * _MIDDLE + offset)
 
     @inline
     def normal(self) -> float:
