@@ -44,3 +44,15 @@ def test_what_cannot_be_drawn_is_refused(tmp_path):
         animation.animate(ds.problems.Sphere(3), "pso", tmp_path / "a.gif")
     with pytest.raises(ValueError, match=r"\.gif file"):
         animation.animate(ds.problems.Sphere(2), "pso", tmp_path / "a.mp4")
+
+
+def test_only_an_earlier_animation_is_replaced(tmp_path):
+    def draw(name):
+        animation.animate(ds.problems.Sphere(2), "pso", tmp_path / name, frame_count=1)
+
+    (tmp_path / "mine.gif").write_bytes(b"GIF89a")
+    with pytest.raises(FileExistsError, match="not drawn by animate"):
+        draw("mine.gif")
+    assert (tmp_path / "mine.gif").read_bytes() == b"GIF89a"
+    draw("ours.gif")
+    draw("ours.gif")

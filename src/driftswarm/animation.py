@@ -1,5 +1,6 @@
 """A GIF of a method at work on a two-dimensional problem."""
 
+import io
 import itertools
 import os
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ RESOLUTION, LEVELS = 150, 20
 CANDIDATE_SUMMITS = 10
 MAX_MARKED_CHANGES = 30
 FRAME_MILLISECONDS = 80
+COMMENT = b"Drawn by driftswarm animate"
 SWARM, BEST, OPTIMUM, INK = "#ffffff", "#ff7a1a", "#ffe14d", "#1d2329"
 _SEA = matplotlib.colormaps["YlGnBu_r"](np.linspace(0.0, 0.8, LEVELS))[:, :3]
 
@@ -155,10 +157,14 @@ def animate(
         raise ValueError(f"an animation needs dim=2, not {len(problem.bounds)}")
     if Path(out).suffix.lower() != ".gif" or not Path(out).parent.is_dir():
         raise ValueError(f"{out} must be a .gif file in a folder that exists")
+    if Path(out).exists() and COMMENT not in Path(out).read_bytes():
+        raise FileExistsError(f"{out} was not drawn by animate; move it, or choose another name")
     budget = max_evals or problem.budget or STATIC_EVALUATIONS
     staged = StagedRun(problem, method, rng=rng, informed=informed, max_evals=budget)
     with matplotlib.style.context(["default", {"font.size": 9}]):
         pictures = _pictures(staged, list(frames(staged, frame_count)))
         palette = _palette()
         first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)
-        first.save(out, save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0)
+    gif, timing = io.BytesIO(), {"duration": FRAME_MILLISECONDS, "loop": 0}
+    first.save(gif, "GIF", save_all=True, append_images=rest, comment=COMMENT, **timing)
+    Path(out).write_bytes(gif.getvalue())

@@ -1,8 +1,10 @@
 """`run`: one method on one benchmark, with its scores."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
+import numbers
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
@@ -23,7 +25,7 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 class AskTell(Protocol):
-    """A user's own method. It may also have `notify_change()`."""
+    """A user's own method. It may also have `notify_change()`, and `best`: a point, or has `x`."""
 
     def ask(self) -> Any: ...
 
@@ -76,6 +78,7 @@ class _UsersPlayer:
         self._points: Any = []
         self._values: list[float] = []
         self._best = (np.full(len(problem.bounds), np.nan), np.nan)
+        self._highest = -np.inf
 
     def play(self, until: int) -> None:
         problem, landscape = self.problem, self.problem.landscape
@@ -84,10 +87,12 @@ class _UsersPlayer:
                 self._points = self.method.ask()
                 if len(self._points) == 0:
                     raise ValueError(f"{self.name}.ask() gave no points")
-            point, highest = self._points[len(self._values)], landscape.highest
-            self._values.append(problem(point))
-            if landscape.sign * self._values[-1] > highest:
-                self._best = (np.array(point, float), self._values[-1])
+            if landscape.highest == -np.inf:  # The problem has moved, so earlier values are void.
+                self._highest = -np.inf
+            point = self._points[len(self._values)]
+            self._values.append(value := problem(point))
+            if landscape.sign * value > self._highest:
+                self._best, self._highest = (np.array(point, float), value), landscape.sign * value
             notify, landscape.changed = self.informed and landscape.changed, False
             if notify or landscape.done or len(self._values) == len(self._points):
                 self.method.tell(self._points[: len(self._values)], np.array(self._values))
@@ -99,8 +104,18 @@ class _UsersPlayer:
         return self._best
 
     def believed(self) -> Vector:
-        """The method's own `best.x`, if it has one."""
-        return np.asarray(getattr(getattr(self.method, "best", None), "x", self._best[0]), float)
+        """The point that the method holds to be best, or else its best reading's."""
+        best = getattr(self.method, "best", None)
+        point: Any = getattr(best, "x", best)
+        if point is None or isinstance(point, numbers.Real):  # A number is a best value.
+            return self._best[0]
+        with contextlib.suppress(TypeError, ValueError):
+            if np.shape(point) == self._best[0].shape:
+                return np.asarray(point, float)
+        raise ValueError(
+            f"{self.name}.best must be a point of shape {self._best[0].shape}, or have one as its "
+            f"x, not {best!r}"
+        )
 
 
 class StagedRun:

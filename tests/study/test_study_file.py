@@ -130,3 +130,10 @@ def test_informed_can_be_an_axis():
 def test_none_unsets_a_parameter():
     plan = read({"problems": {"name": "moving-peaks", "initial_height": "none"}, "methods": PSO})
     assert plan.cells[0].problem.settings["initial_height"] is None
+
+
+def test_a_problem_that_alone_informs_says_so_and_cannot_belie_a_methods_label():
+    study = {"problems": ["gmpb", {"name": "moving-peaks", "informed": True}], "methods": "mqso"}
+    assert labels(read(study), "problem") == ["gmpb", "moving-peaks (informed=true)"]
+    with pytest.raises(ValueError, match="informed differs between methods"):
+        read(study | {"informed": [False, True]})

@@ -139,3 +139,36 @@ def test_a_mistake_is_refused_before_any_run(run, write, tmp_path, name, keys, m
     with pytest.raises(ValueError, match=re.escape(message)):
         run(study_of(name, **keys))
     assert not (tmp_path / "out").exists()
+
+
+NOISY = """
+    import numpy as np
+    rng = np.random.default_rng(0)
+    def true(x, environment=0, level=0): return x @ x + level
+    def f(x, environment=0, level=0): return true(x, environment, level) + rng.normal()
+"""
+
+
+@pytest.mark.parametrize("level", [0, 100])
+def test_a_noisy_problem_that_moves_is_refused_or_scored_on_true_values(
+    run, write, read_rows, level
+):
+    write("noisy.py", NOISY)
+    keys = {"change_every": 10, "environments": 2, "level": level}
+    with pytest.raises(ValueError, match=r"f gives one point two values.*true_value"):
+        run(study_of("noisy:f", **keys))
+    report = run(study_of("noisy:f", true_value="noisy:true", **keys))
+    assert "Tracking error" in report.summary
+    for row in read_rows(report.folder):
+        assert level < float(row["offline_error"]) < level + 2
+        assert level < float(row["tracking_error"]) < level + 2
+
+
+def test_a_noisy_static_problem_is_not_scored_by_its_luckiest_reading(run, write, read_rows):
+    def values(**keys):
+        study = study_of("noisy:f", bounds=[[0, 1e-3]], max_evals=200, level=5, **keys)
+        return [float(row["fun"]) for row in read_rows(run(study | {"runs": 16}).folder)]
+
+    write("noisy.py", NOISY)
+    assert np.mean(values()) == pytest.approx(5, abs=0.75)  # The least of 200 is near 2.3.
+    assert values(true_value="noisy:true") == pytest.approx([5] * 16)

@@ -1,5 +1,6 @@
 import html.parser
 import re
+import unicodedata
 from xml.etree import ElementTree
 
 import numpy as np
@@ -32,7 +33,9 @@ def test_a_whole_report_in_which_labels_stay_text(small, tmp_path, read_rows):
     small["problems"][0]["peaks"] = [1, 5]
     small["methods"] = [{"name": "ladabpso", "particles": 10, "label": LABEL}, "pso"]
     (tmp_path / "figures").mkdir()
-    (tmp_path / "figures/outdated.svg").write_text(f"<svg>{panels.CREATOR}</svg>")
+    ours = panels.figure("outdated", "", "", {"": None}, lambda *_: None, {}).svg
+    (tmp_path / "figures/outdated.svg").write_bytes(ours)
+    (tmp_path / "figures/my-copy.svg").write_bytes(ours)
     (tmp_path / "figures/mine.svg").write_text("<svg/>")
     report = ds.study.run(small, out=tmp_path, workers=1)
     page = Page(report.html)
@@ -41,6 +44,7 @@ def test_a_whole_report_in_which_labels_stay_text(small, tmp_path, read_rows):
     assert all(link.startswith(("#", "data:")) for link in page.links)
     drawn = {file.stem: ElementTree.parse(file) for file in (tmp_path / "figures").iterdir()}
     assert drawn.pop("mine").getroot().tag == "svg"
+    assert drawn.pop("my-copy")
     assert drawn.keys() == {
         "error-over-time",
         "offline-error",
@@ -81,7 +85,8 @@ def test_tables_show_the_statistics_of_the_rows(run, small, read_rows):
 )
 def test_a_table_says_who_was_told_of_changes(run, small, informed, methods, said):
     summary = run(small | {"runs": 1, "informed": informed, "methods": methods}).summary
-    assert summary.count(said) == summary.lower().count("told") == 1
+    # The ranking says it too, if they differ.
+    assert summary.count(said) == summary.lower().count("told") == len(methods)
 
 
 def test_error_over_time_draws_the_mean_error_of_each_interval(run, small, read_rows, monkeypatch):
@@ -138,3 +143,51 @@ def test_problems_with_noise_or_drift_are_ranked_by_tracking_error(run, small, r
     assert plain["tracking_error"] == ""
     shown = re.search(r"Tracking error.*noise=1\) \| (\S+)", report.summary, re.DOTALL)[1]
     assert float(shown) == pytest.approx(float(noisy["tracking_error"]), rel=0.01)
+
+
+def test_any_characters_in_a_label_give_valid_files(small, tmp_path, read_rows):
+    label = "a\0b\x1b\r\ud800\uffff Δλώ 群れ é"
+    shown = r"a\x00b\x1b\r\ud800\uffff Δλώ 群れ é"
+    methods = {"name": "pso", "particles": 5, "label": label}
+    problems = small["problems"][1] | {"label": label}
+    study = {"title": label, "runs": 1, "problems": problems, "methods": methods}
+    report = ds.study.run(study, tmp_path, workers=1)
+    for figure in ("convergence", "box-plots"):  # The font has no kanji, so they stay text.
+        drawing = ElementTree.parse(tmp_path / f"figures/{figure}.svg").getroot()
+        assert shown in "".join(drawing.itertext())
+    assert shown in Page(report.html).texts
+    assert read_rows(tmp_path)[0]["method_label"] == shown
+    for name in ("report.html", "runs.csv", "summary.md", "tables.md", "tables.tex"):
+        text = (tmp_path / name).read_bytes().decode().replace("\n", "")
+        assert not any(unicodedata.category(character)[0] == "C" for character in text)
+    assert (r"$\mathrm{\Delta}$$\lambda$$\acute{\omega}$ \codepoint{7FA4}\codepoint{308C} é") in (
+        tmp_path / "tables.tex"
+    ).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("last_line", "labels", "said"),
+    [
+        ("max_evals = 100", ["ladabpso", "mqso (max_evals=100)"], "from 100 to 600 evaluations"),
+        (
+            "informed = true",
+            ["ladabpso (informed=false)", "mqso (informed=true)"],
+            "Told of changes: mqso (informed=true).",
+        ),
+    ],
+)
+def test_a_setting_that_binds_to_the_last_method_shows_in_every_table(
+    run, write, last_line, labels, said
+):
+    text = f"""
+        runs = 1
+        problems = [{{name = "moving-peaks", change_every = 200, environments = 3}}]
+        [[methods]]
+        name = "ladabpso"
+        [[methods]]
+        name = "mqso"
+        {last_line}
+    """
+    summary = run(write("study.toml", text)).summary
+    assert [summary.count(f"| {label} |") for label in labels] == [2, 2]
+    assert summary.count(said) == 2

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import driftswarm as ds
+from driftswarm.study import runner
 
 
 def test_each_row_is_what_run_gives_with_its_seeds(run, small, read_rows):
@@ -59,11 +60,13 @@ def test_other_settings_are_neither_mixed_in_nor_overwritten(run, small, changes
     assert (report.computed, report.csv.read_text()) == (0, first)
 
 
-def test_a_worker_of_another_version_gives_no_results(run, small, monkeypatch):
-    monkeypatch.setattr("driftswarm.study.play.__version__", "0.0.1")
+@pytest.mark.parametrize("other", [{"version": "0.0.1"}, {"source": "edited"}])
+def test_a_worker_with_other_code_gives_no_results(run, small, monkeypatch, other):
+    origin = runner._Origin
+    monkeypatch.setattr(runner, "_Origin", lambda *fields: origin(*fields)._replace(**other))
     report = run(small)
     assert report.finished == 0
-    assert "a worker has driftswarm 0.0.1" in report.failures[0]
+    assert f"a worker has driftswarm {ds.__version__}" in report.failures[0]
 
 
 def test_a_store_of_format_1_opens(run, tmp_path, read_rows):

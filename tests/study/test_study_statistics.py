@@ -26,6 +26,24 @@ def test_wilcoxon_agrees_with_counting_every_assignment_of_signs(seed):
     assert statistics.wilcoxon(first, second) == expected
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxon_with_ties_agrees_with_counting_too(seed):
+    gaps = np.random.default_rng(seed).choice([-2.0, -1, 1, 2, 3], 11)
+    ranks = [np.sum(abs(gaps) < size) + (np.sum(abs(gaps) == size) + 1) / 2 for size in abs(gaps)]
+    sums = np.array(list(itertools.product([-1, 1], repeat=11))) @ ranks
+    expected = np.mean(np.abs(sums) >= abs(np.sign(gaps) @ ranks))
+    assert statistics.wilcoxon(gaps, np.zeros(11)).p == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("wins", "losses", "p"), [(21, 9, 0.043), (38, 22, 0.052), (3, 3, 1)])
+def test_wilcoxon_of_equal_gaps_is_the_sign_test(wins, losses, p):
+    runs = wins + losses
+    found = statistics.wilcoxon(np.repeat([-1.0, 1.0], [wins, losses]), np.zeros(runs)).p
+    tail = sum(math.comb(runs, k) for k in range(losses + 1)) / 2**runs
+    assert found == pytest.approx(min(2 * tail, 1))
+    assert round(found, 3) == p
+
+
 def test_wilcoxon_pairs_by_run_and_skips_missing_and_equal_runs():
     first = np.array([1, np.nan, 30, 400, 5, np.inf, 7])
     second = np.array([2, 0, 32, 403, 5, np.inf, np.inf])
@@ -59,7 +77,16 @@ def test_a_method_without_runs_is_never_best():
 def test_friedman_by_hand():
     ranks, p = statistics.friedman(np.array([[1, 2, 3], [1, 3, 2], [1, 2, np.nan], [2, 1, 3]]))
     assert ranks.tolist() == [1.25, 2, 2.75]
-    assert p == pytest.approx(math.exp(-4.5 / 2))  # The statistic is 4.5, with 2 degrees.
+    assert math.isnan(p)
+
+
+def test_friedmans_p_is_given_only_for_a_large_and_complete_table():
+    losses = np.array([np.arange(7.0)] * 7 + [np.arange(7.0)[::-1]] * 4)
+    half = 12 / (11 * 7 * 8) * 3**2 * 28 / 2  # Rank sums lie 3 (j - 4) from their mean.
+    p = math.exp(-half) * (1 + half + half**2 / 2)  # Chi-square, with 6 degrees.
+    assert statistics.friedman(losses)[1] == pytest.approx(p)
+    for table in losses[1:], losses[:, 1:], np.where(losses == 6, np.nan, losses):
+        assert math.isnan(statistics.friedman(table)[1])
 
 
 @pytest.mark.parametrize(

@@ -2,19 +2,37 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline
-from driftswarm.compiler.struct import Address, Row
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Address, Row, Vector
 from driftswarm.engine.callbacks import call_python
 from driftswarm.engine.settings import checked, parameter
 from driftswarm.problems.problem import NEVER, Landscape, Problem
 
+SAMPLED_ENVIRONMENTS = 500  # At most.
+REMEMBERED_POINTS = 10_000
+SECOND_LOOKS = (1, 10, 100, 1000)  # Which of the values that beat the optimum are read again.
+ROUNDING = 1e-9  # Sums in another order differ by less.
+NOISY = (
+    "It is noisy, so offline error would reward lucky readings. Give the same function without "
+    "its noise as true_value"
+)
+
+ValueAt = Callable[[Vector, int], float]
+
+
+class Reading(NamedTuple):
+    environment: int
+    x: Vector
+    value: float
+
 
 class FunctionLandscape(Landscape):
     value_at: Address
+    noisy_value_at: Address
     summit_at: Address
     change_every: int
     environments: int
@@ -24,16 +42,75 @@ class FunctionLandscape(Landscape):
         """x is `variables`, which the callback reads."""
         return call_python(self.value_at)
 
+    @kernel
+    def evaluate_disturbed(self) -> float:
+        """Score the true value, and answer with the noisy one."""
+        reading = call_python(self.noisy_value_at)
+        self.evaluate()
+        return reading
+
     @inline
     def end_environment(self) -> None:
         if self.next_environment(self.change_every, self.change_every * self.environments):
             self.summit = call_python(self.summit_at)
 
 
+def _differ(value: float, again: float, scale: float = 0.0) -> bool:
+    """By more than rounding. A failed reading differs from none."""
+    return abs(again - value) > ROUNDING * max(scale, abs(value), abs(again))
+
+
+class _Sampler:
+    """Passes calls on, and keeps some: calls 1, 2, 4 and so on, and each environment's first."""
+
+    def __init__(self, value_at: ValueAt, environments: int) -> None:
+        self.readings: list[Reading] = []
+        self._value_at, self._stride = value_at, math.ceil(environments / SAMPLED_ENVIRONMENTS)
+        self._calls, self._next_call, self._next_environment = 0, 1, 0
+
+    def __call__(self, x: Vector, environment: int) -> float:
+        value = self._value_at(x, environment)
+        self._calls += 1
+        if self._calls >= self._next_call or environment >= self._next_environment:
+            self._next_call = 1 << self._calls.bit_length()
+            self._next_environment = environment + self._stride
+            self.readings.append(Reading(environment, x.copy(), value))
+        return value
+
+
+class _NoiseGuard:
+    """Passes calls on, and refuses a function that gives one point two values.
+
+    Budgets are exact, so it makes a call of its own only after a value that beats the optimum.
+    """
+
+    def __init__(self, value_at: ValueAt, landscape: Landscape) -> None:
+        self._value_at, self._landscape = value_at, landscape
+        self._seen: dict[int, float] = {}
+        self._scale, self._too_good = 0.0, 0
+
+    def __call__(self, x: Vector, environment: int) -> float:
+        value, landscape = self._value_at(x, environment), self._landscape
+        if len(self._seen) == REMEMBERED_POINTS:
+            self._seen.clear()
+        other = self._seen.setdefault(hash((environment, x.tobytes())), value)
+        self._scale = max(self._scale, min(abs(value), 1.0))  # A penalty must not hide noise.
+        height, summit = landscape.sign * value, landscape.summit
+        if other == value and height > summit and _differ(height, summit, self._scale):
+            self._too_good += 1
+            if self._too_good in SECOND_LOOKS:
+                other = self._value_at(x, environment)
+        if other != value and _differ(value, other, self._scale):
+            raise ValueError(f"the function gave one point {other:.10g} and {value:.10g}. {NOISY}")
+        return value
+
+
 class Function(Problem):
     """Your own `function(x)`; or, given `change_every`, `function(x, environment)`.
 
     Errors are measured from `best`: the optimum's value, or a function of the environment.
+    If `function` is noisy, `true_value` is the same without noise: methods see only the first,
+    and scores use only the second.
     """
 
     name = "function"
@@ -42,6 +119,7 @@ class Function(Problem):
     bounds: list[tuple[float, float]] = parameter((), kw_only=False)
     maximize: bool = False  # type: ignore[misc]
     best: float | Callable[[int], float] = 0.0
+    true_value: Callable[..., float] | None = None
     change_every: int | None = parameter(None, 1, 10**12)
     environments: int = parameter(100, 1, 10**6)
 
@@ -49,6 +127,8 @@ class Function(Problem):
         super().__post_init__()
         if not callable(self.function):
             raise TypeError(f"function must be callable, not {self.function!r}")
+        if not (self.true_value is None or callable(self.true_value)):
+            raise TypeError(f"true_value must be callable, not {self.true_value!r}")
         if not callable(self.best):
             checked("best", self.best, float)
         if not isinstance(self.bounds, list | tuple | np.ndarray) or len(self.bounds) == 0:
@@ -69,25 +149,56 @@ class Function(Problem):
     def period(self) -> int | None:
         return self.change_every
 
+    @property
+    def disturbed(self) -> bool:
+        return self.true_value is not None
+
+    @property
+    def readings(self) -> list[Reading]:
+        """A sample of the true values so far, by which a later change to the function shows."""
+        return list(vars(self.landscape)["sampler"].readings)
+
+    def _call(self, function: Callable[..., float], x: Vector, environment: int) -> float:
+        answer = float(function(x.copy(), environment) if self.dynamic else function(x.copy()))
+        return answer if math.isfinite(answer) else math.nan
+
+    def value_at(self, x: Vector, environment: int) -> float:
+        """The true value, uncounted, in any environment."""
+        return self._call(self.true_value or self.function, x, environment)
+
+    def is_noisy(self) -> bool:
+        """Read a point twice, uncounted, in the first environment and another in the last."""
+        low, high = np.transpose(self.bounds)
+        points = np.random.default_rng(0).uniform(low, high, (2, len(low)))
+        places = zip(points, (0, self.environments - 1), strict=True)
+        return any(_differ(self.value_at(*place), self.value_at(*place)) for place in places)
+
+    def best_in(self, environment: int) -> float:
+        return float(self.best(environment) if callable(self.best) else self.best)
+
     def build(self, generator: np.random.Generator, fields: dict[str, Any]) -> FunctionLandscape:
         def value() -> float:
-            when = (landscape.environment,) if self.dynamic else ()
-            answer = float(self.function(point.copy(), *when))
-            return answer if math.isfinite(answer) else math.nan
+            return sampler(point, landscape.environment)
+
+        def noisy_value() -> float:
+            return self._call(self.function, point, landscape.environment)
 
         def summit() -> float:
-            best = self.best(landscape.environment) if callable(self.best) else self.best
-            return landscape.sign * float(best)
+            return landscape.sign * self.best_in(landscape.environment)
 
         point = fields["variables"]
         landscape = FunctionLandscape(
             **fields,
             value_at=id(value),
+            noisy_value_at=id(noisy_value),
             summit_at=id(summit),
             change_every=self.change_every or NEVER,
             environment_end=self.change_every or NEVER,
             environments=self.environments,
         )
-        vars(landscape)["callbacks"] = value, summit  # Keeps them alive.
+        guarded = _NoiseGuard(self.value_at, landscape) if self.dynamic else self.value_at
+        sampler = _Sampler(guarded, self.environments)
+        # This keeps the callbacks alive.
+        vars(landscape).update(callbacks=(value, noisy_value, summit), sampler=sampler)
         landscape.summit = summit()
         return landscape

@@ -55,22 +55,27 @@ def reproduce(
 
 def report(folder: PathLike) -> "Report":
     """Write the report again from the store alone, with the runs finished so far."""
+    from driftswarm.study import store
+
+    if not store.exists(Path(folder)):
+        raise FileNotFoundError(f"{folder} holds no {store.FILE_NAME}")
     return _write(Path(folder), computed=0)
 
 
 def _carry_out(plan: "Plan", out: PathLike, workers: "Workers", progress: bool) -> "Report":
-    from driftswarm.study import runner, store
+    from driftswarm.study import folder, runner, store
 
-    with store.opened(Path(out), create=True) as kept:
-        computed = runner.complete(plan, kept, workers, progress)
-    return _write(Path(out), computed)
+    with folder.claimed(Path(out)):
+        with store.opened(Path(out), create=True) as kept:
+            computed = runner.complete(plan, kept, workers, progress)
+        return _write(Path(out), computed)
 
 
-def _write(folder: Path, computed: int) -> "Report":
-    from driftswarm.study import papers, results, store
+def _write(out: Path, computed: int) -> "Report":
+    from driftswarm.study import folder, papers, results, store
     from driftswarm.study.reporting import outputs
 
-    with store.opened(folder) as kept:
+    with store.opened(out) as kept, folder.writing(out) as writer:
         found = results.Results(kept)
         compose = papers.paper_named(found.paper).contents if found.paper else outputs.contents
-        return outputs.write(found, compose, folder, computed)
+        return outputs.write(found, compose, writer, computed)

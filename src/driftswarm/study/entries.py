@@ -5,7 +5,6 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from driftswarm.engine.method import Method
@@ -18,7 +17,8 @@ from driftswarm.study.plan import Cell, Entry
 
 Side = Literal["problem", "method"]
 _PRESETS: dict[type, str] = {GMPB: "instance", MovingPeaks: "scenario"}
-_FUNCTION_KEYS = ("bounds", "maximize", "best", "change_every", "environments")
+_FUNCTION_KEYS = ("bounds", "maximize", "best", "true_value", "change_every", "environments")
+_HELPER_KEYS = ("best", "true_value")  # They may name further functions.
 _LISTS = (list, tuple)
 
 
@@ -31,12 +31,6 @@ def plain(value: Any) -> Any:
         raise ValueError(f"a study cannot hold {other!r}; name your own code as 'module:name'")
 
     return json.loads(json.dumps(value, default=listed))
-
-
-@functools.cache
-def _file_digest(file: str) -> str:
-    """Once in a process, which runs the package as it was when imported."""
-    return modules.digest([Path(file)])
 
 
 def _takes_list(annotation: Any) -> bool:
@@ -66,7 +60,7 @@ class Kind:
             return
         kind = look_up("problem", name, PROBLEMS) if side == "problem" else method_class(name)
         self.built_in, self.name, self.folder = kind, kind.name, ""
-        self.source, hints = _file_digest(inspect.getfile(kind)), get_type_hints(kind)
+        self.source, hints = "", get_type_hints(kind)
         for field in dataclasses.fields(kind):
             self.takes_list[field.name] = get_origin(hints[field.name]) in _LISTS
             if type(None) in get_args(hints[field.name]):
@@ -94,8 +88,8 @@ class Kind:
         source = self.source
         if self.built_in is None:
             settings = given
-            if isinstance(best := given.get("best"), str) and self.side == "problem":
-                source += "+" + modules.source_digest(best, self.folder)
+            for key in _helpers(given) if self.side == "problem" else ():
+                source += "+" + modules.source_digest(given[key], self.folder)
         elif self.side == "method":
             settings = self.built_in(**given).parameters()
         else:
@@ -131,18 +125,22 @@ def _keywords(function: Callable[..., Any], entry: Entry, seed: int) -> dict[str
     return {"seed": seed} | own if _takes_seed(function) else own
 
 
+def _helpers(settings: dict[str, Any]) -> list[str]:
+    return [key for key in _HELPER_KEYS if isinstance(settings.get(key), str)]
+
+
 def build_problem(entry: Entry, seed: int) -> Problem:
     if not entry.is_users:
         return PROBLEMS[entry.name](**{"rng": seed} | entry.settings)
-    source, _, best_source = entry.source.partition("+")
+    source, *helper_sources = entry.source.split("+")
     function = modules.load(entry.name, entry.folder, source)
     keywords = _keywords(function, entry, seed)
     settings = {key: entry.settings[key] for key in _FUNCTION_KEYS if key in entry.settings}
-    if best_source:
-        best = modules.load(settings["best"], entry.folder, best_source)
-        wanted = _signature(best)
+    for name, helper_source in zip(_helpers(settings), helper_sources, strict=True):
+        helper = modules.load(settings[name], entry.folder, helper_source)
+        wanted = _signature(helper)
         known = {key: value for key, value in ({"seed": seed} | keywords).items() if key in wanted}
-        settings["best"] = functools.partial(best, **known)
+        settings[name] = functools.partial(helper, **known)
     return Function(functools.partial(function, **keywords), rng=seed, **settings)
 
 
@@ -166,8 +164,8 @@ def cells(
     """One problem's cells. Unless told otherwise, every method gets the same budget."""
     built = build_problem(problem.entry, 0)
     default = built.budget or FALLBACK_EVALUATIONS_PER_VARIABLE * len(built.bounds)
-    score = "tracking_error" if built.disturbed else "offline_error" if built.dynamic else "fun"
-    score = "mean_trial_error" if built.live else score
+    score = "tracking_error" if built.disturbed else "offline_error"
+    score = "mean_trial_error" if built.live else score if built.dynamic else "fun"
     for method in methods:
         budget = method.max_evals or problem.max_evals or default
         informed = method.informed if problem.informed is None else problem.informed

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from driftswarm.engine.settings import checked, look_up
 from driftswarm.scoring import MAX_EVALUATIONS
+from driftswarm.study import modules
 from driftswarm.study.entries import Entrant, Kind, Side, cells, plain
-from driftswarm.study.plan import Plan
+from driftswarm.study.plan import Plan, printable
 
 MAX_CELLS = 20_000
 MAX_RUNS = 2_000_000  # Over all cells.
@@ -84,18 +85,23 @@ def _size(grids: list[_Grid]) -> int:
     return sum(math.prod(map(len, grid.values.values())) for grid in grids)
 
 
-def _entrants(grids: list[_Grid]) -> list[Entrant]:
-    """Every combination, labelled by the parameters that vary among those with its stem."""
-    families: dict[str, list[_Grid]] = collections.defaultdict(list)
+def _varies(key: str, grids: list[_Grid]) -> bool:
+    axis = grids[0].values.get(key, [])
+    return len(axis) > 1 or any(grid.values.get(key, []) != axis for grid in grids)
+
+
+def _entrants(grids: list[_Grid], conditions: Iterable[str]) -> list[Entrant]:
+    """Every combination, labelled by the parameters that vary among those with its stem.
+
+    The `conditions` are in the label if they vary at all, or a table would hide an unfair race.
+    """
+    namesakes: dict[str, list[_Grid]] = collections.defaultdict(list)
     for grid in grids:
-        families[grid.stem].append(grid)
+        namesakes[grid.stem].append(grid)
+    unequal = [key for key in conditions if _varies(key, grids)]
     entrants: dict[str, Entrant] = {}
     for where, kind, stem, values in grids:
-        varying = [
-            key
-            for key, axis in values.items()
-            if len(axis) > 1 or any(other.values.get(key) != axis for other in families[stem])
-        ]
+        varying = [key for key in values if key in unequal or _varies(key, namesakes[stem])]
         for combination in itertools.product(*values.values()):
             given = dict(zip(values, combination, strict=True))
             axes = {key: given[key] for key in varying}
@@ -135,9 +141,11 @@ def _plan(study: Mapping[str, Any], folder: Path, title: str) -> Plan:
         raise ValueError(
             f"runs = {runs:,} in {size:,} cells is past the limit of {MAX_RUNS:,} runs in all"
         )
-    rivals = _entrants(methods)
-    found = [cell for problem in _entrants(problems) for cell in cells(problem, rivals, seed, runs)]
-    return Plan(str(study.get("title", title)), found)
+    if _varies("informed", methods) and any("informed" in grid.values for grid in problems):
+        raise ValueError("informed differs between methods, so a problem cannot set it too")
+    rivals, tasks = _entrants(methods, _RUN_KEYS), _entrants(problems, ["informed"])
+    found = [cell for problem in tasks for cell in cells(problem, rivals, seed, runs)]
+    return Plan(printable(str(study.get("title", title))), found)
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -152,6 +160,7 @@ def _parse(text: str) -> dict[str, Any]:
 
 def read(study: str | os.PathLike[str] | Mapping[str, Any]) -> Plan:
     """The plan of a TOML file, or of a dict with the same contents."""
+    modules.begin_study()
     if isinstance(study, Mapping):
         return _plan(study, Path.cwd(), "Study")
     path = Path(study)

@@ -7,7 +7,9 @@ import importlib
 import importlib.util
 import itertools
 import sys
+import sysconfig
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,70 @@ from typing import Any
 from driftswarm.engine.settings import unknown
 
 _loaded: dict[str, tuple[str, str]] = {}  # The folder and digest that each module was loaded with.
+_imported: set[str] = set()  # Every module that users' code has brought in since a study began.
+_studies: list[str] = [""]  # The token of each study that this process has served.
 _importing = threading.Lock()  # A Dask worker plays runs in several threads.
+_PACKAGE = Path(__file__).parents[1]
 
 
 def digest(files: Iterable[Path]) -> str:
     sources = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
     return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
+
+
+# Of all that can bear on a run. It is taken at import, so that it describes the code that runs.
+PACKAGE_DIGEST = digest(
+    file
+    for file in _PACKAGE.rglob("*.py")
+    if not {"cli", "reporting", "papers"} & set(file.relative_to(_PACKAGE).parts)
+)
+
+
+@contextlib.contextmanager
+def noting_imports() -> Iterator[None]:
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        _imported.update(set(sys.modules) - before)
+
+
+def _is_users(module: Any) -> bool:
+    """Whether it is Python source, or a folder of such, that is not installed."""
+    attributes = getattr(module, "__dict__", {})
+    file = attributes.get("__file__")
+    places = [Path(place) for place in ([file] if file else attributes.get("__path__", ()))]
+    return any(
+        place.suffix in (".py", "")
+        and not any(part.endswith("-packages") for part in place.parts)
+        and not (
+            place.is_relative_to(_PACKAGE) or place.is_relative_to(sysconfig.get_path("stdlib"))
+        )
+        for place in places
+    )
+
+
+def begin_study(token: str | None = None) -> None:
+    """Have users' modules imported afresh, once for each token: they may have read data."""
+    with _importing:
+        if token not in _studies:
+            _studies.append(token or uuid.uuid4().hex)
+            for name in [name for name in _imported.copy() if _is_users(sys.modules.get(name))]:
+                _forget(name, getattr(sys.modules[name], "__file__", None))
+            _imported.clear()
+            _loaded.clear()
+
+
+def study_token() -> str:
+    return _studies[-1]
+
+
+def _forget(module: str, file: str | Path | None) -> None:
+    sys.modules.pop(module, None)
+    # Bytecode would hide an edit that keeps the file's size and its time in seconds.
+    with contextlib.suppress(OSError):
+        if file:
+            Path(importlib.util.cache_from_source(str(file))).unlink()
 
 
 def _imports(file: Path, package: str) -> Iterator[str]:
@@ -78,15 +138,13 @@ def _import_afresh(module: str, folder: str) -> None:
     for stale, file in _files(module, folder).items():
         # Its packages go too: one with no __init__.py would keep it as an attribute.
         for name in itertools.accumulate(stale.split("."), "{}.{}".format):
-            sys.modules.pop(name, None)
-        # Bytecode would hide an edit that keeps the file's size and its time in seconds.
-        with contextlib.suppress(OSError):
-            Path(importlib.util.cache_from_source(str(file))).unlink()
+            _forget(name, file if name == stale else None)
     # The folder stays on the path, for imports inside the user's functions.
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
     importlib.invalidate_caches()
     try:
-        importlib.import_module(module)
+        with noting_imports():
+            importlib.import_module(module)
     except Exception as error:
         raise ValueError(f"cannot import {module!r}: {error!r}") from error
 

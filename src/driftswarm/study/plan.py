@@ -3,11 +3,20 @@
 import dataclasses
 import functools
 import json
+import re
 from typing import Any
 
 import numpy as np
 
 from driftswarm import __version__
+from driftswarm.study.modules import PACKAGE_DIGEST
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """With Python's escapes for the characters that XML, TeX or UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def spell(parameters: dict[str, Any]) -> str:
@@ -23,7 +32,7 @@ class Entry:
 
     name: str
     settings: dict[str, Any]  # Every parameter, defaults included.
-    source: str  # The digest of its code.
+    source: str  # The digest of a user's code.
     stem: str  # Its label, without the axes.
     axes: dict[str, Any]  # The parameters that tell it from others with the same stem.
     folder: str = ""  # Where a user's module is looked for first.
@@ -59,13 +68,15 @@ class Cell:
     maximize: bool
     score: str  # The attribute of `Run` by which methods are ranked.
     part: str = "main"  # A paper's extra tables are further parts.
+    noisy: bool = False  # Whether a user's static problem proved to be.
 
     @functools.cached_property
     def key(self) -> str:
         """Everything that a run's result depends on, but for its number."""
         entries = {"problem": self.problem.identity, "method": self.method.identity}
         rest = {"seed": self.seed, "informed": self.informed, "max_evals": self.max_evals}
-        return json.dumps(entries | rest | {"version": __version__}, sort_keys=True)
+        package = {"version": __version__, "source": PACKAGE_DIGEST}
+        return json.dumps(entries | rest | package, sort_keys=True)
 
 
 @dataclasses.dataclass(frozen=True)

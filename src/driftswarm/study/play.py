@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftswarm import __version__
 from driftswarm.compiler.struct import Matrix
+from driftswarm.problems import Function
+from driftswarm.problems.function import Reading
 from driftswarm.scoring import Run, StagedRun
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, seeds
 
-CURVE_RUNS = 31  # Only a cell's first runs keep curves.
+CURVE_RUNS = 31  # Only a cell's first runs keep curves and readings.
+LATER_READINGS = 2  # Of each run but the first, which keeps its whole sample.
 SAMPLES = 100  # Over the whole run.
 EVALUATIONS_PER_SAMPLE = 25  # At least, so that sampling is a small part of a tiny run.
 DETAILED_ENVIRONMENTS, SAMPLES_PER_ENVIRONMENT = 6, 20
@@ -25,18 +27,19 @@ _NUMBERS = (bool, int, float, float | None)
 SCORES = tuple(field.name for field in dataclasses.fields(Run) if field.type in _NUMBERS)
 
 
-class Outcome(NamedTuple):
+class Played(NamedTuple):
     """A finished run, or a failed one with its `error`."""
 
     seconds: float = 0.0
     scores: tuple[float | None, ...] = ()
     x: bytes = b""
+    readings: Matrix | None = None  # Of a user's problem: rows of environment, best, value and x.
     series: tuple[str, ...] = ()
     samples: Matrix | None = None  # A row for each of the series.
     error: str | None = None  # A line that sums it up, then the traceback.
 
     @classmethod
-    def failed(cls, error: BaseException) -> "Outcome":
+    def failed(cls, error: BaseException) -> "Played":
         summary = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
         text = "".join([summary, "\n", *traceback.format_exception(error)])
         return cls(error=text.encode(errors="replace").decode())
@@ -64,37 +67,56 @@ def _watch(staged: StagedRun, cell: Cell) -> tuple[tuple[str, ...], Matrix]:
     return ("evaluations", "error", *actions), np.array(rows, float).T
 
 
-def play(cell: Cell, run: int) -> Outcome:
-    started = time.thread_time()
+def start(cell: Cell, run: int) -> StagedRun:
     problem_seed, method_seed = seeds(cell.seed, run)
-    try:
-        staged = StagedRun(
-            build_problem(cell.problem, problem_seed),
-            build_method(cell.method),
-            rng=method_seed,
-            informed=cell.informed,
-            max_evals=cell.max_evals,
+    return StagedRun(
+        build_problem(cell.problem, problem_seed),
+        build_method(cell.method),
+        rng=method_seed,
+        informed=cell.informed,
+        max_evals=cell.max_evals,
+    )
+
+
+def _concluded(problem: Function, result: Run, cell: Cell, run: int) -> tuple[Run, Matrix | None]:
+    """The result on a user's problem, and the readings to keep with it."""
+    if not np.isfinite(result.best_error_before_change):
+        raise ValueError(
+            "no evaluation gave a finite value" + " in an environment" * problem.dynamic
         )
+    readings = problem.readings
+    if not problem.dynamic and (cell.noisy or problem.disturbed):
+        # The best of many noisy readings is a lucky one. A new one is not.
+        if np.isfinite(new := problem.value_at(result.x, 0)):
+            result = dataclasses.replace(result, fun=new)
+            readings.append(Reading(0, result.x, new))
+    elif not problem.dynamic and result.fun == problem.landscape.sign * problem.landscape.highest:
+        readings.append(Reading(0, result.x, result.fun))  # It is no method's estimate.
+    kept = readings if run == 0 else readings[-LATER_READINGS:] if run < CURVE_RUNS else []
+    rows = [[when, problem.best_in(when), value, *x] for when, x, value in kept]
+    return result, np.array(rows) if rows else None
+
+
+def play(cell: Cell, run: int) -> Played:
+    started, readings = time.thread_time(), None
+    try:
+        staged = start(cell, run)
         curves: tuple[Any, ...] = _watch(staged, cell) if run < CURVE_RUNS else ()
         staged.play()
         result = staged.result()
-        if cell.problem.is_users and not np.isfinite(result.best_error_before_change):
-            raise ValueError(
-                "no evaluation gave a finite value" + " in an environment" * bool(cell.period)
-            )
+        if isinstance(staged.problem, Function):
+            result, readings = _concluded(staged.problem, result, cell, run)
     except (Exception, SystemExit) as error:
-        return Outcome.failed(error)
-    scores = tuple(getattr(result, name) for name in SCORES)
-    return Outcome(time.thread_time() - started, scores, result.x.astype("<f8").tobytes(), *curves)
+        return Played.failed(error)
+    scores, x = tuple(getattr(result, name) for name in SCORES), result.x.astype("<f8").tobytes()
+    return Played(time.thread_time() - started, scores, x, readings, *curves)
 
 
-def play_some(version: str, runs: list[tuple[Cell, int]]) -> list[Outcome]:
+def play_some(runs: list[tuple[Cell, int]]) -> list[Played]:
     """The first of these runs, and as many more as start within `TASK_SECONDS`."""
-    if version != __version__:
-        raise ValueError(f"a worker has driftswarm {__version__}, and the study {version}")
-    deadline, outcomes = time.monotonic() + TASK_SECONDS, []
+    deadline, played = time.monotonic() + TASK_SECONDS, []
     for cell, run in runs:
-        outcomes.append(play(cell, run))
+        played.append(play(cell, run))
         if time.monotonic() > deadline:
             break
-    return outcomes
+    return played

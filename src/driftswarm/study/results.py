@@ -8,7 +8,7 @@ import numpy as np
 
 from driftswarm.compiler.struct import Ints, Matrix, Vector
 from driftswarm.study import statistics
-from driftswarm.study.plan import Cell, Entry
+from driftswarm.study.plan import Cell, Entry, printable
 from driftswarm.study.store import Store
 
 
@@ -110,5 +110,5 @@ class Results:
             for error, runs in by_error.items():
                 more = f" and {len(runs) - 1:,} more" * (len(runs) > 1)
                 cell = f"{sample.cell.method.label} on {sample.cell.problem.label}"
-                lines.append(f"{cell}, run {runs[0]}{more}: {error}")
+                lines.append(printable(f"{cell}, run {runs[0]}{more}: {error}"))
         return lines

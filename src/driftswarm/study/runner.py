@@ -2,9 +2,10 @@
 
 import collections
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from rich import progress as bars
@@ -13,15 +14,38 @@ from rich.console import Console
 from driftswarm import __version__
 from driftswarm.parallel import Pool, Workers
 from driftswarm.problems import Sphere
+from driftswarm.problems.function import NOISY
 from driftswarm.scoring import StagedRun
+from driftswarm.study import modules, replay
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, Plan
-from driftswarm.study.play import TASK_SECONDS, Outcome, play_some
+from driftswarm.study.play import TASK_SECONDS, Played, play_some
 from driftswarm.study.store import Store
 
 MAX_RUNS_PER_TASK = 2000
 
 Task = list[tuple[Cell, int]]
+
+
+class _Origin(NamedTuple):
+    version: str
+    source: str
+    token: str
+
+
+def _work(origin: _Origin, task: Task | replay.Evidence | Cell) -> list[Played] | bool:
+    """What a worker does: play runs, check stored ones, or try a cell's problem for noise."""
+    if (origin.version, origin.source) != (__version__, modules.PACKAGE_DIGEST):
+        raise ValueError(
+            f"a worker has driftswarm {__version__} with sources {modules.PACKAGE_DIGEST}, and the "
+            f"study {origin.version} with {origin.source}"
+        )
+    modules.begin_study(origin.token)
+    with modules.noting_imports(), contextlib.suppress(SystemExit):  # Runs report their own.
+        if isinstance(task, Cell):
+            return replay.is_noisy(task)
+        return replay.holds(task) if isinstance(task, replay.Evidence) else play_some(task)
+    return False
 
 
 class _Queue:
@@ -49,12 +73,12 @@ class _Queue:
         rows, self._waiting = self._waiting[: self._size], self._waiting[self._size :]
         return [(self._cells[owner], run) for owner, run in rows.tolist()]
 
-    def review(self, task: Task, outcomes: list[Outcome]) -> None:
+    def review(self, task: Task, played: list[Played]) -> None:
         """Fit the size of tasks to the pace of this one, and take back the runs that it left."""
-        seconds = max(sum(outcome.seconds for outcome in outcomes), 1e-6)
-        fitting = int(0.8 * TASK_SECONDS * len(outcomes) / seconds)
+        seconds = max(sum(each.seconds for each in played), 1e-6)
+        fitting = int(0.8 * TASK_SECONDS * len(played) / seconds)
         self._size = max(1, min(fitting, 2 * self._size, MAX_RUNS_PER_TASK))
-        starts = range(len(outcomes), len(task), self._size)
+        starts = range(len(played), len(task), self._size)
         self.returned += (task[start : start + self._size] for start in starts)
 
 
@@ -91,34 +115,61 @@ def _progress_bar(shown: bool) -> Iterator[bars.Progress]:
         yield bar
 
 
+def _with_noise_known(cells: list[Cell], pool: Pool) -> list[Cell]:
+    """A problem that fails here is left for its runs to report."""
+    users = {cell.problem.label: cell for cell in cells if cell.problem.is_users}
+    noisy = set()
+    for cell, is_noisy, error, _ in pool.run(users.values()):
+        if error is None and is_noisy:
+            if cell.period:
+                raise ValueError(f"{cell.problem.label} gives one point two values. {NOISY}")
+            noisy.add(cell.problem.label)
+    return [dataclasses.replace(c, noisy=True) if c.problem.label in noisy else c for c in cells]
+
+
+def _trusted(cells: list[Cell], store: Store, pool: Pool, bar: bars.Progress) -> dict[str, int]:
+    """By key, the id of each cell's stored runs, if the user's code would still give them."""
+    waiting = [(cell, ids) for cell in cells if (ids := store.candidates(cell))]
+    trusted = {c.key: ids[0] for c, ids in waiting if not (c.problem.is_users or c.method.is_users)}
+    while waiting := [(cell, ids) for cell, ids in waiting if ids and cell.key not in trusted]:
+        line = bar.add_task("Checking stored runs", total=len(waiting))
+        for evidence, holds, error, _ in pool.run(
+            store.evidence(c, ids.pop(0)) for c, ids in waiting
+        ):
+            if error is None and holds:
+                trusted[evidence.cell.key] = evidence.cell_id
+            bar.advance(line)
+        bar.remove_task(line)
+    return trusted
+
+
 def complete(plan: Plan, store: Store, workers: Workers, progress: bool) -> int:
     """Play and commit every run that is missing. Returns how many were played."""
-    ids = dict(zip((cell.key for cell in plan.cells), store.adopt(plan), strict=True))
-    longest = {cell.key: cell for cell in sorted(plan.cells, key=lambda cell: cell.runs)}
-    wanted = [(c, np.flatnonzero(store.missing(ids[c.key], c.runs))) for c in longest.values()]
-    missing = [(cell, runs) for cell, runs in wanted if len(runs)]
-    count, played = sum(len(runs) for _, runs in missing), 0
-    with (
-        Pool(functools.partial(play_some, __version__), workers) as pool,
-        _progress_bar(progress and count > 0) as bar,
-    ):
+    cells = list({cell.key: cell for cell in sorted(plan.cells, key=lambda c: c.runs)}.values())
+    origin = _Origin(__version__, modules.PACKAGE_DIGEST, modules.study_token())
+    with Pool(functools.partial(_work, origin), workers) as pool, _progress_bar(progress) as bar:
+        cells = _with_noise_known(cells, pool)
+        ids = store.adopt(plan, _trusted(cells, store, pool, bar))
+        wanted = [(cell, np.flatnonzero(store.missing(ids[cell.key], cell.runs))) for cell in cells]
+        missing = [(cell, runs) for cell, runs in wanted if len(runs)]
         if not missing:
             return 0
+        count, finished = sum(len(runs) for _, runs in missing), 0
         evaluations = sum(cell.max_evals * len(runs) for cell, runs in missing)
         line = bar.add_task("Compiling", total=evaluations)
         _compile([cell for cell, _ in missing])
         bar.reset(line, description=f"0 of {count:,} runs")
         queue = _Queue(missing)
         while queue:
-            for task, outcomes, error, _ in pool.run(queue):
+            for task, played, error, _ in pool.run(queue):
                 if error is not None and len(task) > 1:  # Find the one that is to blame.
                     queue.returned += ([run] for run in task)
                     continue
-                outcomes = outcomes if error is None else [Outcome.failed(error)]
-                done = list(zip(task, outcomes, strict=False))
-                store.commit((ids[cell.key], run, outcome) for (cell, run), outcome in done)
-                queue.review(task, outcomes)
-                played += len(done)
+                played = played if error is None else [Played.failed(error)]
+                done = list(zip(task, played, strict=False))
+                store.commit((ids[cell.key], run, each) for (cell, run), each in done)
+                queue.review(task, played)
+                finished += len(done)
                 advance = sum(cell.max_evals for (cell, _), _ in done)
-                bar.update(line, advance=advance, description=f"{played:,} of {count:,} runs")
-    return played
+                bar.update(line, advance=advance, description=f"{finished:,} of {count:,} runs")
+    return finished

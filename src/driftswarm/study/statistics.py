@@ -12,6 +12,8 @@ from driftswarm.compiler.struct import Matrix, Vector
 
 ALPHA = 0.05
 EXACT_UP_TO = 50  # Pairs. With more, Wilcoxon's statistic is taken as normal.
+EXACT_WITH_TIES_UP_TO = 300  # Ties make its distribution lumpy.
+FRIEDMAN_ABOVE = (10, 6)  # Rows and columns. With no more, SciPy calls its p-value unreliable.
 
 
 def mean(values: Vector) -> float:
@@ -45,7 +47,15 @@ class Comparison(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def _exact_p(signed_ranks: tuple[float, ...]) -> float:
-    return float(stats.wilcoxon(signed_ranks, method="exact").pvalue)
+    """The share of all assignments of signs that are as lopsided. SciPy's ignores ties."""
+    doubled = [round(2 * rank) for rank in signed_ranks]  # Tied ranks may end in a half.
+    lesser = min(sum(r for r in doubled if r > 0), sum(-r for r in doubled if r < 0))
+    chances = np.zeros(lesser + 1)  # Of each sum of the positive ranks.
+    chances[0] = 1.0
+    for rank in map(abs, doubled):
+        chances[rank:] += chances[:-rank].copy()
+        chances /= 2
+    return min(2 * float(chances.sum()), 1.0)
 
 
 def wilcoxon(first: Vector, second: Vector) -> Comparison:
@@ -55,8 +65,9 @@ def wilcoxon(first: Vector, second: Vector) -> Comparison:
     if len(gaps) == 0:
         return Comparison(1.0, 0)
     signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
-    if len(gaps) <= EXACT_UP_TO:
-        p = _exact_p(tuple(np.sort(signed)))
+    has_ties = len(np.unique(np.abs(gaps))) < len(gaps)
+    if len(gaps) <= (EXACT_WITH_TIES_UP_TO if has_ties else EXACT_UP_TO):
+        p = _exact_p(tuple(np.sort(signed).tolist()))
     else:
         p = float(stats.wilcoxon(signed, method="asymptotic").pvalue)
     return Comparison(p, int(np.sign(signed.sum())))
@@ -95,8 +106,9 @@ def least_runs(comparisons: int) -> int:
 
 
 def friedman(losses: Matrix) -> tuple[Vector, float]:
-    """Each column's mean rank over the rows, and the test's p-value. A missing one ranks last."""
+    """Each column's mean rank over the rows, with a missing one last; and p, where it holds."""
     ranks = stats.rankdata(np.where(np.isnan(losses), np.inf, losses), axis=1)
-    testable = len(ranks) > 1 and ranks.shape[1] > 2 and np.ptp(ranks) > 0
+    is_large = np.greater(ranks.shape, FRIEDMAN_ABOVE).all()
+    testable = is_large and np.ptp(ranks) > 0 and not np.isnan(losses).any()
     p = stats.friedmanchisquare(*ranks.T).pvalue if testable else math.nan
     return ranks.mean(axis=0), float(p)

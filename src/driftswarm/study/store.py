@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,8 @@ import numpy as np
 from driftswarm import __version__
 from driftswarm.compiler.struct import Flags, Matrix
 from driftswarm.study.plan import Cell, Entry, Plan
-from driftswarm.study.play import SCORES, Outcome
+from driftswarm.study.play import SCORES, Played
+from driftswarm.study.replay import Evidence
 
 FILE_NAME = "results.sqlite"
 FORMAT = 1
@@ -33,6 +35,10 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_READINGS = """
+CREATE TABLE IF NOT EXISTS readings (
+    cell INTEGER, run INTEGER, columns INTEGER, numbers BLOB, PRIMARY KEY (cell, run))
+"""
 
 
 class Store:
@@ -49,27 +55,61 @@ class Store:
             raise ValueError(f"{path} does not hold a driftswarm study")
         if (found := self._one("PRAGMA user_version")) > FORMAT:
             raise ValueError(f"{path} has format {found}, which needs a later driftswarm")
+        if create:  # Reports need neither, so they read an older store as it is.
+            self._db.execute(_READINGS)
+            for name in [name for name in SCORES if name not in self.scores()]:
+                self._db.execute(f"ALTER TABLE runs ADD COLUMN {name}")
 
     def scores(self) -> list[str]:
         """The columns of `runs` that are numbers from `Run`."""
         return [row[1] for row in self._db.execute("PRAGMA table_info(runs)")][4:]
 
-    def adopt(self, plan: Plan) -> list[int]:
-        """Make this the study that reports show, and give each cell's id. No result is touched."""
-        db, ids = self._db, []
+    def _revisions(self, cell: Cell) -> Iterator[tuple[str, int | None]]:
+        """The settings and id of each revision of the cell, and at last the next one's settings."""
+        for revision in itertools.count():
+            settings = f'{cell.key[:-1]}, "revision": {revision}}}' if revision else cell.key
+            found = self._one("SELECT max(id) FROM cells WHERE settings = ?", settings)
+            yield settings, found
+            if found is None:
+                return
+
+    def _count(self, cell: int) -> int:
+        return int(self._one("SELECT count(*) FROM runs WHERE cell = ?", cell))
+
+    def candidates(self, cell: Cell) -> list[int]:
+        """The ids of the cell's revisions that have runs, those with most first."""
+        counted = [(self._count(found), found) for _, found in self._revisions(cell) if found]
+        return [found for count, found in sorted(counted, reverse=True) if count]
+
+    def evidence(self, cell: Cell, cell_id: int) -> Evidence:
+        rows = self._db.execute("SELECT * FROM readings WHERE cell = ? ORDER BY run", (cell_id,))
+        readings = {run: np.frombuffer(blob, "<f8").reshape(-1, n) for _, run, n, blob in rows}
+        first = self._one("SELECT min(run) FROM runs WHERE cell = ?", cell_id)
+        scores = self.numbers(list(SCORES), cell_id, first + 1)[0]
+        return Evidence(cell, cell_id, readings, first, scores)
+
+    def _empty_revision(self, cell: Cell) -> int:
+        settings = next(
+            s for s, found in self._revisions(cell) if not (found and self._count(found))
+        )
+        self._db.execute("INSERT OR IGNORE INTO cells (settings) VALUES (?)", (settings,))
+        return int(self._one("SELECT id FROM cells WHERE settings = ?", settings))
+
+    def adopt(self, plan: Plan, trusted: dict[str, int]) -> dict[str, int]:
+        """Make this the study that reports show, and give each cell's id by its key.
+
+        A cell that is not among the `trusted` starts with no runs. No result is touched.
+        """
+        db, ids = self._db, dict(trusted)
         with db:
             db.execute("DELETE FROM study")
             db.execute("DELETE FROM layout")
             db.execute("INSERT INTO study VALUES (?, ?, ?)", (plan.title, plan.paper, __version__))
-            present = self.scores()
-            for name in SCORES:
-                if name not in present:
-                    db.execute(f"ALTER TABLE runs ADD COLUMN {name}")
             for cell in plan.cells:
-                db.execute("INSERT OR IGNORE INTO cells (settings) VALUES (?)", (cell.key,))
-                ids.append(self._one("SELECT id FROM cells WHERE settings = ?", cell.key))
+                if cell.key not in ids:
+                    ids[cell.key] = self._empty_revision(cell)
                 description = json.dumps(cell, default=_described)
-                db.execute("INSERT INTO layout VALUES (?, ?)", (ids[-1], description))
+                db.execute("INSERT INTO layout VALUES (?, ?)", (ids[cell.key], description))
         return ids
 
     def plan(self) -> tuple[Plan, list[int], str]:
@@ -91,20 +131,23 @@ class Store:
         flags[[run for (run,) in done]] = False
         return flags
 
-    def commit(self, outcomes: Iterable[tuple[int, int, Outcome]]) -> None:
+    def commit(self, runs: Iterable[tuple[int, int, Played]]) -> None:
         """Keep these runs, given with their cell's id and their number: all of them, or none."""
         db, columns = self._db, ("cell", "run", "x", "seconds", *SCORES)
         marks = ", ".join("?" * len(columns))
         insert = f"INSERT OR IGNORE INTO runs ({', '.join(columns)}) VALUES ({marks})"
         with db:
-            for cell, run, outcome in outcomes:
+            for cell, run, played in runs:
                 db.execute("DELETE FROM failures WHERE cell = ? AND run = ?", (cell, run))
-                if outcome.error is not None:
-                    db.execute("INSERT INTO failures VALUES (?, ?, ?)", (cell, run, outcome.error))
+                if played.error is not None:
+                    db.execute("INSERT INTO failures VALUES (?, ?, ?)", (cell, run, played.error))
                     continue
-                db.execute(insert, (cell, run, outcome.x, outcome.seconds, *outcome.scores))
-                if outcome.samples is not None:
-                    curve = json.dumps(outcome.series), outcome.samples.astype("<f8").tobytes()
+                db.execute(insert, (cell, run, played.x, played.seconds, *played.scores))
+                if (rows := played.readings) is not None:
+                    values = cell, run, rows.shape[1], rows.astype("<f8").tobytes()
+                    db.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)", values)
+                if played.samples is not None:
+                    curve = json.dumps(played.series), played.samples.astype("<f8").tobytes()
                     db.execute(
                         "INSERT OR IGNORE INTO curves VALUES (?, ?, ?, ?)", (cell, run, *curve)
                     )
@@ -138,17 +181,18 @@ class Store:
 
 def _described(record: Cell | Entry) -> dict[str, Any]:
     """A store that is shared does not give away where its owner keeps their modules."""
-    names = (field.name for field in dataclasses.fields(record) if field.name != "folder")
-    return {name: getattr(record, name) for name in names}
+    names = (field.name for field in dataclasses.fields(record))
+    return {name: getattr(record, name) for name in names if name not in ("folder", "noisy")}
+
+
+def exists(folder: Path) -> bool:
+    """A kill can leave an empty file."""
+    return (folder / FILE_NAME).is_file() and (folder / FILE_NAME).stat().st_size > 0
 
 
 @contextlib.contextmanager
 def opened(folder: Path, create: bool = False) -> Iterator[Store]:
     path = folder / FILE_NAME
-    if create:
-        folder.mkdir(parents=True, exist_ok=True)
-    elif not path.is_file():
-        raise FileNotFoundError(f"{folder} holds no {FILE_NAME}")
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:
             store = Store(connection)

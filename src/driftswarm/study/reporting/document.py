@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from driftswarm.study.plan import printable
+
 MISSING = "n/a"
 
 
@@ -57,6 +59,10 @@ class Contents(NamedTuple):
     lead: list[str]  # The opening paragraphs.
     summary: list[Section]  # What the command prints.
     rest: list[Section]
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,35 +1,18 @@
-"""Sections as HTML, Markdown and LaTeX, and runs as CSV. In each, a label stays text."""
+"""Sections as HTML and Markdown, and runs as CSV. In each, a label stays text."""
 
 import base64
 import csv
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, TextIO
 
 import jinja2
 
-from driftswarm.study.plan import seeds
-from driftswarm.study.reporting.document import Figure, Section, Table, Value
+from driftswarm.study.plan import printable, seeds
+from driftswarm.study.reporting.document import Figure, Section, Table, Value, one_line
 from driftswarm.study.results import Results
-
-MAX_LATEX_TEXT = 60  # Characters. A column with a longer entry is wrapped.
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # They would join the \\ before.
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "✓": r"\checkmark{}",
-        "✗": r"$\times$",
-    }
-)
 
 
 def html(title: str, lead: list[str], sections: list[Section]) -> str:
@@ -43,15 +26,11 @@ def html(title: str, lead: list[str], sections: list[Section]) -> str:
     pages.tests["table"] = lambda item: isinstance(item, Table)
     pages.tests["figure"] = lambda item: isinstance(item, Figure)
     template = pages.get_template("report.html.jinja")
-    return template.render(title=title, lead=lead, sections=sections)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return printable(template.render(title=title, lead=lead, sections=sections))
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
 def _markdown_entry(entry: str | Value) -> str:
@@ -78,48 +57,10 @@ def markdown(lead: Iterable[str], sections: list[Section]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _latex_entry(entry: str | Value) -> str:
-    if isinstance(entry, str):
-        return _one_line(entry).translate(_LATEX)
-    text, aside = (
-        re.sub(r"(?<=\d)e(-?\d+)", r"${}\\times 10^{\1}$", part.translate(_LATEX))
-        for part in (entry.text, entry.aside)
-    )
-    text = rf"\textbf{{\boldmath {text}}}" if entry.bold else text
-    if entry.note:
-        return (
-            rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\[-.5ex]\scriptsize {aside}\end{{tabular}}"
-        )
-    return f"{text} {aside}".strip()
-
-
-def _latex_columns(table: Table) -> Iterator[str]:
-    for right, *entries in zip(table.numeric, *table.rows, strict=True):
-        wraps = not right and max(map(len, entries)) > MAX_LATEX_TEXT
-        yield r"p{.6\linewidth}" if wraps else "lr"[right]
-
-
-def latex(sections: list[Section]) -> str:
-    lines = [r"% Needs \usepackage{amssymb, booktabs, graphicx}"]
-    for table in (item for s in sections for item in s.items if isinstance(item, Table)):
-        header, *rows = (" & ".join(map(_latex_entry, row)) + r" \\" for row in table.lines)
-        lines += [
-            "",
-            r"\begin{table}\centering",
-            rf"\caption{{{_latex_entry(f'{table.title}. {table.caption}')}}}\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join(_latex_columns(table))}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
-
-
 def _csv_entry(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from reading text as a formula."""
     if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
@@ -144,7 +85,7 @@ def write_csv(results: Results, file: TextIO) -> None:
     tail = ["problem_label", "method_label", *(f"{side}.{key}" for side, key in axes)]
     has_parts = results.paper is not None
     tail += ["part"] * has_parts
-    writer.writerow([*sides, "run", *names, *tail, "problem_seed", "method_seed"])
+    writer.writerow([*sides, "run", *names, *map(one_line, tail), "problem_seed", "method_seed"])
     for sample in results.samples:
         cell = sample.cell
         values = {side: getattr(cell, side).settings | getattr(cell, side).axes for side in sides}

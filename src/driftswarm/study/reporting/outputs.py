@@ -1,15 +1,14 @@
 """The files made from a store: the report, its tables and figures, and `runs.csv`."""
 
-import contextlib
 import dataclasses
-import os
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
-from driftswarm.study.reporting import figures, formats, panels, tables
+from driftswarm.study.folder import Writer
+from driftswarm.study.reporting import figures, formats, latex, tables
 from driftswarm.study.reporting.document import Contents, Figure, Section, counted
 from driftswarm.study.results import Grid, Results
 
@@ -32,18 +31,6 @@ class Report:
     @property
     def csv(self) -> Path:
         return self.folder / "runs.csv"
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    """A full disk or a kill leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def contents(results: Results) -> Contents:
@@ -86,10 +73,9 @@ def _extent(results: Results) -> list[str]:
 
 
 def write(
-    results: Results, compose: Callable[[Results], Contents], folder: Path, computed: int
+    results: Results, compose: Callable[[Results], Contents], writer: Writer, computed: int
 ) -> Report:
-    with _replacing(folder / "runs.csv") as file:
-        formats.write_csv(results, file)
+    writer.write("runs.csv", lambda file: formats.write_csv(results, file))
     lead, summary, rest = compose(results)
     lead, failures = lead + _extent(results), results.failures
     if failures:
@@ -101,15 +87,11 @@ def write(
         "report.html": formats.html(results.title, lead, sections),
         "summary.md": formats.markdown(lead, summary),
         "tables.md": formats.markdown(lead, sections),
-        "tables.tex": formats.latex(sections),
+        "tables.tex": latex.tables(sections),
     }
     drawn = [item for section in sections for item in section.items if isinstance(item, Figure)]
     texts |= {f"figures/{figure.name}.svg": figure.svg.decode() for figure in drawn}
-    (folder / "figures").mkdir(exist_ok=True)
     for name, text in texts.items():
-        with _replacing(folder / name) as file:
-            file.write(text)
-    for old in (folder / "figures").glob("*.svg"):
-        if f"figures/{old.name}" not in texts and panels.CREATOR.encode() in old.read_bytes():
-            old.unlink()  # It showed another study.
-    return Report(folder, results.finished, computed, failures, texts["summary.md"])
+        writer.write(name, operator.methodcaller("write", text))
+    writer.remove_figures_but({figure.name for figure in drawn})
+    return Report(writer.folder, results.finished, computed, failures, texts["summary.md"])

@@ -11,14 +11,17 @@ import matplotlib.figure
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
+from driftswarm.study.folder import CREATOR
+from driftswarm.study.plan import printable
 from driftswarm.study.reporting.document import Figure
 
 MAX_PANELS = 12
 COLUMNS = 3
-CREATOR = "a driftswarm study"
 # Okabe and Ito's palette, which readers with colour blindness can tell apart, with grey for yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999999")
 MAX_LINES = len(COLOURS)
@@ -45,6 +48,7 @@ Content = TypeVar("Content")
 
 def literal(label: str, width: int = 46, broken: bool = False) -> str:
     """Matplotlib would read dollar signs as mathematics. A long label breaks at its bracket."""
+    label = printable(label)
     parts = label.replace(" (", "\n(", 1).splitlines() if broken or len(label) > width else [label]
     return "\n".join(textwrap.fill(part, width, max_lines=3) for part in parts).replace("$", r"\$")
 
@@ -80,6 +84,12 @@ def spread_over(items: Sequence[Content], most: int) -> list[Content]:
     return [items[place] for place in places]
 
 
+def _font_has_all_of(page: matplotlib.figure.Figure) -> bool:
+    glyphs = get_font(findfont(FontProperties())).get_charmap()
+    used = {character for text in page.findobj(Text) for character in text.get_text()}
+    return all(ord(character) in glyphs for character in used - {"\n"})
+
+
 def figure(
     name: str,
     title: str,
@@ -111,6 +121,8 @@ def figure(
             fits = sum(lengths) <= width * 14
             across = len(labels) if fits else max(1, int(width * 14 / max(lengths)))
             page.legend(handles, labels, loc="outside upper left", ncols=across)
-        svg = io.BytesIO()
-        page.savefig(svg, format="svg", metadata={"Date": None, "Creator": CREATOR})
+        if not _font_has_all_of(page):  # The viewer's fonts then draw the text.
+            matplotlib.rcParams["svg.fonttype"] = "none"
+        svg, metadata = io.BytesIO(), {"Date": None, "Creator": CREATOR, "Identifier": name}
+        page.savefig(svg, format="svg", metadata=metadata)
     return Figure(name, title, caption, svg.getvalue())

@@ -60,6 +60,20 @@ def _told(grid: Grid) -> dict[str, bool]:
 
 
 def protocol(grid: Grid) -> str:
+    return _budgets(grid) + _knowledge(grid)
+
+
+def _budgets(grid: Grid) -> str:
+    for label, row in grid.rows.items():
+        if len(budgets := {sample.cell.max_evals for sample in row.values()}) > 1:
+            return (
+                f" Budgets are unequal: on {label}, from {min(budgets):,} to {max(budgets):,} "
+                "evaluations."
+            )
+    return ""
+
+
+def _knowledge(grid: Grid) -> str:
     told = _told(grid)
     if not any(told.values()):
         return " No method is told of changes." * bool(told)
@@ -88,6 +102,8 @@ def scores(grid: Grid, score: str) -> Table:
         p.is_users and "best" not in p.settings for p in grid.problems.values()
     ):
         caption += " Where a problem gives no best value, errors are measured from 0."
+    elif score != "fun" and any((sample.scores[score] < -1e-9).any() for sample in grid.samples):
+        caption += " A negative error means that the problem's best value is not its optimum."
     rows = [estimates(row, score) for row in grid.rows.values()]
     return _oriented(score_title(score), caption, list(grid.rows), list(grid.methods), rows)
 
@@ -113,6 +129,7 @@ def comparisons(grid: Grid, reference: str) -> tuple[Table, Table]:
         ranking[-1] += [Value(record * (i != own))] * testable
     caption = f"The mean rank over {counted(len(tests), 'problem')}; 1 is best"
     caption += "." if math.isnan(p) else f" (Friedman test: p = {number(p, 2)})."
+    caption += _budgets(grid) + _knowledge(grid) * (len(set(_told(grid).values())) > 1)
     header = ["Method", "Mean rank", "Best mean in"]
     if testable:
         caption += f" Wins and losses are significant differences from {reference}."
