@@ -55,12 +55,12 @@ def test_a_second_answer_is_ignored_also_after_the_batch_has_ended():
         optimizer.tell(points[1:2], [-100])
 
 
-def test_a_lost_answer_costs_one_repeat_and_no_more():
+def test_a_lost_answer_to_an_equal_point_costs_no_later_one():
     optimizer = small([(1, 1)], particles=1)
     optimizer.ask()
     for _ in range(10):
         optimizer.tell(optimizer.ask(), [1.0])
-    assert optimizer.nfev == 9
+    assert optimizer.nfev == 10
 
 
 def test_equal_points_are_matched_oldest_first():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from driftswarm.optimize import maximize as maximize
     from driftswarm.optimize import minimize as minimize
     from driftswarm.optimizer import Optimizer as Optimizer
+    from driftswarm.outcome import Outcome as Outcome
     from driftswarm.result import Result as Result
     from driftswarm.scipy_adapter import scipy_method as scipy_method
     from driftswarm.scoring import Run as Run
@@ -45,6 +46,7 @@ _HOMES = {
     "Choice": "space",
     "Integer": "space",
     "Optimizer": "optimizer",
+    "Outcome": "outcome",
     "Real": "space",
     "Result": "result",
     "Run": "scoring",

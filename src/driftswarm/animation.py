@@ -80,8 +80,7 @@ def frames(staged: StagedRun, count: int) -> Iterator[Frame]:
         end -= bool(problem.period and end % problem.period == 0)
         staged.play(end - RECENT)
         for evaluation in range(problem.nfev, end):
-            search.driver.publish()
-            points[evaluation % RECENT] = search.driver.trials[search.driver.told]
+            points[evaluation % RECENT] = search.waiting_points(begin=True)[0]
             staged.play(evaluation + 1)
         new_map = _survey(problem) if problem.environment != shown else None
         shown, best = problem.environment, staged.result().x

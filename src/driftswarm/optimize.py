@@ -1,25 +1,26 @@
 """`minimize` and `maximize`."""
 
+import contextlib
 import functools
 import inspect
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec
 
-from driftswarm.constraints.forms import as_constraints
-from driftswarm.engine.method import Method
+from driftswarm.constraints.feasibility import Feasibility
 from driftswarm.engine.random import Seed
-from driftswarm.engine.search import Search
-from driftswarm.engine.settings import unknown
-from driftswarm.methods import DEFAULT_STATIC, as_method
+from driftswarm.engine.settings import naming_unknown_options
+from driftswarm.methods import DEFAULT_STATIC, AnyMethod, as_method
 from driftswarm.parallel import Workers
 from driftswarm.result import Result
+from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import Function
-from driftswarm.running.keeper import Keeper
 from driftswarm.running.limits import Limits
-from driftswarm.running.loop import Loop
 from driftswarm.running.options import Options
+from driftswarm.running.run import Run
 from driftswarm.space import Bounds, Point, Space
+from driftswarm.warm_start import as_warm_start
 
 _Signature = ParamSpec("_Signature")
 
@@ -30,9 +31,10 @@ def _optimize(
     fun: Callable[..., Any],
     bounds: Bounds,
     *,
-    method: str | Method = DEFAULT_STATIC,
+    method: AnyMethod = DEFAULT_STATIC,
     args: tuple[Any, ...] = (),
     x0: Point | None = None,
+    warm_start: Any = None,
     max_evals: int | None = None,
     max_time: float | None = None,
     target: float | None = None,
@@ -41,6 +43,7 @@ def _optimize(
     repair: bool = True,
     batch: bool = False,
     workers: Workers = 1,
+    asynchronous: bool | None = None,
     timeout: float | None = None,
     on_error: Literal["raise", "skip"] = "raise",
     checkpoint: str | os.PathLike[str] | None = None,
@@ -51,16 +54,22 @@ def _optimize(
 ) -> Result:
     """Find where `fun(x, *args)` is {best}.
 
-    fun: Returns a number; NaN or infinity counts as a failure. A `numba.njit` one runs fastest.
+    fun: Returns a number or an `Outcome`; NaN or infinity counts as a failure. A `numba.njit`
+        one runs fastest.
     bounds: A list of `(low, high)`, `Real`, `Integer` or `Choice`, which makes `x` a float array;
         or a dict of them, which makes `x` a dict.
-    method: A name, or a method's parameters such as `PSO(particles=30)`.
+    method: A name, a method's parameters such as `PSO(particles=30)`, or your own
+        `factory(bounds, maximize, rng)`.
     x0: A point to try first.
+    warm_start: Earlier trials: a `Result`, its `trials`, a DataFrame, a list of dicts or points,
+        or the path of a CSV file or a checkpoint. They cost nothing.
     max_evals, max_time, target: Stop after so many calls or seconds, or at a value this good.
     constraints: SciPy's `NonlinearConstraint` and `LinearConstraint`. `fun` sees only points that
         meet them to `constraint_tolerance`. With `repair`, other points are moved onto them.
     batch: `fun` takes an array of (points, variables), and returns a value for each row.
     workers: A number of processes, -1 for every core, or any `concurrent.futures.Executor`.
+    asynchronous: Keep every worker busy, so that the run cannot be repeated. It is the default
+        unless `rng` is given.
     timeout: Seconds after which one evaluation counts as failed.
     on_error: With "skip", an exception counts as a failure. With "raise" it reaches the caller,
         like Ctrl-C, with the best so far as its `result`.
@@ -75,23 +84,51 @@ def _optimize(
     function = Function.checked(fun, args, batch, maximize)
     start = None if x0 is None else space.vector(x0, "x0")
     limits = Limits(max_evals, max_time, target, method, len(space.names))
+    feasibility = Feasibility.of(constraints, space, method, constraint_tolerance, repair)
     options = Options(
-        constraints=as_constraints(constraints, space),
-        constraint_tolerance=constraint_tolerance,
-        repair=repair,
         workers=workers,
+        asynchronous=asynchronous,
+        is_seeded=rng is not None,
         timeout=timeout,
         on_error=on_error,
-        checkpoint=checkpoint,
         log=log,
         callback=callback,
         progress=progress,
     )
-    keeper = None if checkpoint is None else Keeper(function, space, method, options)
-    search = (keeper and keeper.resumed(maximize)) or Search(
-        method, space.codec(), rng=rng, maximize=maximize, budget=limits.budget, x0=start
-    )
-    return Loop(function, space, search, limits, options, keeper).run()
+    if function.has_clock and options.has_pool:
+        raise ValueError(
+            f"{type(fun).__name__} moves as it is called, so it takes no workers or timeout"
+        )
+    if feasibility is not None:
+        feasibility.skips_errors = options.skips
+    with contextlib.ExitStack() as lock:
+        search = checkpointer = None
+        if checkpoint is not None:
+            from driftswarm.checkpoints import checkpointer as saving
+            from driftswarm.checkpoints import file
+
+            _check_apart(path := file.resolved(checkpoint), log and file.resolved(log))
+            lock.enter_context(file.locked(path))
+            checkpointer = saving.Checkpointer(path)
+            search = checkpointer.resumed(space, method, feasibility, maximize, limits)
+        search = search or AskTell.started(
+            space,
+            method,
+            as_warm_start(warm_start, space, maximize),
+            feasibility=feasibility,
+            is_users_loop=False,
+            evaluations=limits.evaluations,
+            rng=rng,
+            maximize=maximize,
+            budget=limits.budget,
+            x0=start,
+        )
+        return Run(function, search, limits, options, checkpointer).result()
+
+
+def _check_apart(checkpoint: Path, log: Any) -> None:
+    if log in (checkpoint, checkpoint.with_name(f"{checkpoint.name}.journal")):
+        raise ValueError(f"log and checkpoint need a file each, but both would write {log}")
 
 
 def _directed(
@@ -100,14 +137,12 @@ def _directed(
     signature = inspect.signature(functools.partial(optimize, False))
 
     def directed(*positional: _Signature.args, **named: _Signature.kwargs) -> Result:
-        for option in named.keys() - signature.parameters.keys():
-            raise TypeError(unknown("option", option, signature.parameters))
         return optimize(name == "maximize", *positional, **named)
 
     directed.__name__ = directed.__qualname__ = name
     directed.__doc__ = (optimize.__doc__ or "").format(best=best)
     vars(directed)["__signature__"] = signature
-    return directed
+    return naming_unknown_options(directed)
 
 
 minimize = _directed(_optimize, "minimize", "lowest")

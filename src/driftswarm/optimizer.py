@@ -1,112 +1,166 @@
 """`Optimizer`: ask and tell."""
 
+import copy
+import math
 import os
+import threading
 import warnings
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from driftswarm.checkpoints import archive, snapshot
-from driftswarm.checkpoints.identity import space_from
-from driftswarm.compiler.struct import Matrix, Vector
+from driftswarm.checkpoints import file, snapshot
+from driftswarm.checkpoints.spaces import space_from
+from driftswarm.compiler.struct import Matrix
+from driftswarm.constraints.feasibility import Feasibility
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
-from driftswarm.engine.search import Best, Search
-from driftswarm.engine.settings import checked
-from driftswarm.handouts import Handouts
-from driftswarm.methods import DEFAULT_DYNAMIC, as_method, method_class
-from driftswarm.running.function import as_floats
+from driftswarm.engine.repeats import NOWHERE
+from driftswarm.engine.search import Best
+from driftswarm.engine.sequencer import WHOLE_BATCH
+from driftswarm.engine.settings import checked, naming_unknown_options
+from driftswarm.engine.trial import Trial
+from driftswarm.methods import DEFAULT_DYNAMIC, AnyMethod, as_method, method_class
+from driftswarm.outcome import as_answers
+from driftswarm.running.ask_tell import AskTell
 from driftswarm.space import Bounds, Point, Space
+from driftswarm.warm_start import as_warm_start
 
-_HANDOUTS = "handouts."
+MOST_ASKED = 1_000_000
+REPEATS_SKIPPED = 1000  # After so many in a row, `ask` gives a point that was tried before.
+MOST_RULED_OUT = 10_000  # After so many infeasible points in a row, `ask` gives up.
 
 
 class Optimizer:
     """A search whose loop is yours: `ask` for points, measure them, and `tell` the values.
 
-    `bounds`, `method`, `x0` and `rng` are as for `minimize`. With `informed`, you promise to call
-    `notify_change` at every change, and the method spends no evaluations on detecting them.
+    The other keywords are as for `minimize`. With `informed`, you promise to call `notify_change`
+    at every change, and the method spends no evaluations on detecting them. Threads that share an
+    optimizer take turns.
     """
 
+    @naming_unknown_options
     def __init__(
         self,
         bounds: Bounds,
-        method: str | Method = DEFAULT_DYNAMIC,
+        method: AnyMethod = DEFAULT_DYNAMIC,
         *,
         maximize: bool = False,
         informed: bool = False,
         x0: Point | None = None,
+        warm_start: Any = None,
+        constraints: Any = (),
+        constraint_tolerance: float = 1e-8,
+        repair: bool = True,
         rng: Seed = None,
     ) -> None:
         space, method = Space(bounds), as_method(method)
-        search = Search(
+        maximize = checked("maximize", maximize, bool)
+        search = AskTell.started(
+            space,
             method,
-            space.codec(),
+            as_warm_start(warm_start, space, maximize),
+            feasibility=Feasibility.of(constraints, space, method, constraint_tolerance, repair),
+            is_users_loop=True,
             rng=rng,
-            maximize=checked("maximize", maximize, bool),
+            maximize=maximize,
             informed=checked("informed", informed, bool),
             x0=None if x0 is None else space.vector(x0, "x0"),
         )
-        self._adopt(space, method, search)
+        self._adopt(search)
 
-    def _adopt(self, space: Space, method: Method, search: Search) -> None:
-        self._space, self._method, self._search = space, method, search
-        self._driver, self._tell = search.driver, search.tell
-        self._trials, self._answers = search.driver.trials, search.answers
-        self._handouts = Handouts(self._trials, self._driver.publish(), self._driver.told)
+    def _adopt(self, search: AskTell) -> None:
+        self._search, self._space, self._lock = search, search.space, threading.RLock()
+        self._hand_out, self._outbox = search.hand_out, search.dispatcher.outbox
+        self._one_answer = np.zeros(1)
+        if search.feasibility is not None:
+            search.feasibility.budget = WHOLE_BATCH  # Each `ask` has a limit of its own.
 
     def ask(self, count: int | None = None) -> Any:
-        """At most `count` points, or the rest of the batch: a 2-D array, or a list of dicts.
+        """So many points, or the rest of the batch: a 2-D array, or a list of dicts.
 
-        When every point of the batch is out, the untold ones are handed out again.
+        A default method gives new points however many are out. A paper's method gives at most the
+        rest of its batch, and when all of that is out, it gives the untold points again.
         """
         if count is not None and (type(count) is not int or count < 1):
             count = checked("count", count, int, 1)
-        points = self._trials[self._handouts.hand_out(count)]
-        return self._space.points(points) if self._space.is_named else points.copy()
+        with self._lock:
+            found = self._hand_out(min(count or WHOLE_BATCH, WHOLE_BATCH), True, True)
+            points = self._outbox[: max(found, 0)].copy()
+            if found <= 0 or found < (count or 0):
+                points = self._ask_for_more(points, count)
+        return self._space.points(points) if self._space.is_named else points
+
+    def _ask_for_more(self, points: Matrix, count: int | None) -> Matrix:
+        search, dispatcher, has_tickets = self._search, self._search.dispatcher, self._has_tickets
+        wanted = checked("count", count, int, 1, MOST_ASKED) if count and has_tickets else 1
+        parts, found, fruitless = [points], len(points), 0
+        while found < wanted:
+            is_spent = dispatcher.repeats.settled >= dispatcher.size or fruitless > REPEATS_SKIPPED
+            most, batches = (
+                min(count - found if count else WHOLE_BATCH, WHOLE_BATCH),
+                search.driver.batches,
+            )
+            parts.append(search.ask(most, True, skips_repeats=not is_spent))
+            if not len(parts[-1]) and not has_tickets and batches == search.driver.batches:
+                parts.append(search.ask_again(most))
+            found += len(parts[-1])
+            fruitless = 0 if len(parts[-1]) else fruitless + search.driver.batch.count
+            if fruitless > MOST_RULED_OUT and found:
+                break
+            if fruitless > MOST_RULED_OUT:
+                raise ValueError(
+                    f"{fruitless:,} points in a row broke the constraints; can they be met?"
+                )
+        return np.concatenate(parts)
+
+    @property
+    def _has_tickets(self) -> bool:
+        return self._search.search.has_tickets
 
     def tell(self, points: Any, values: Any, *, at: Any = None) -> None:
-        """Give the values of any asked points, in any order. NaN gives a point up.
+        """Give the values or `Outcome`s of any asked points, in any order. NaN gives a point up.
 
         `at` holds the points where the values were really measured, if those differ.
         """
-        handouts, rows = self._handouts, self._rows(points, "points")
-        first, count = handouts.told, len(rows)
-        if at is None and handouts.are_next(rows):
-            if type(values) is list and len(values) == count == 1 and isinstance(values[0], float):
-                self._answers[first] = values[0]
+        rows, search = self._rows(points, "points"), self._search
+        with self._lock:
+            if (
+                type(values) is list
+                and len(values) == len(rows) == 1
+                and isinstance(values[0], float)
+            ):
+                answers: Any = self._one_answer
+                answers[0] = values[0]
             else:
-                self._driver.answers[first : first + count] = _values(values, count)
-            handouts.told += count
-            if size := self._tell(self._driver, first, count):
-                handouts.begin(size)
-            return
-        answers, actual = _values(values, count), None if at is None else self._rows(at, "at")
-        if actual is not None and (len(actual) != count or not np.isfinite(actual).all()):
-            raise ValueError(f"at must hold {count} finite points, one for each value")
-        size = 0
-        for k, row in handouts.match(rows, may_be_new=at is not None):
-            size = self._absorb(row, answers[k], None if actual is None else actual[k])
-        if size:
-            handouts.begin(size)
+                answers = as_answers(values, len(rows), "values must have")
+            is_plain = at is None and type(answers) is not list
+            if not (is_plain and search.tell_values(rows, np.ascontiguousarray(answers))):
+                self._tell_each(rows, answers if type(answers) is list else answers.tolist(), at)
 
-    def _absorb(self, row: int, answer: float, actual: Vector | None) -> int:
-        state, record = self._search.state, self._search.record
-        if actual is not None:
-            state.batch.points[state.batch.first + row] = self._driver.codec.encode(actual)
-        self._answers[row] = answer
-        size = self._tell(self._driver, row, 1)
-        if actual is not None and record.best_evaluation == state.evaluations:
-            record.best_variables[:] = actual
-        return size
+    def _tell_each(self, rows: Matrix, answers: list[Any], at: Any) -> None:
+        """Everything is checked first, so that an error changes nothing."""
+        search, actual = self._search, rows if at is None else self._rows(at, "at")
+        if at is not None and (len(actual) != len(rows) or not np.isfinite(actual).all()):
+            raise ValueError(f"at must hold {len(rows)} finite points, one for each value")
+        entries = search.match(rows)
+        if at is None and NOWHERE in entries:
+            k = entries.index(NOWHERE)
+            raise ValueError(
+                f"point {k}, {rows[k]}, was never asked, or was told before. Tell each point "
+                "exactly as it was asked, with at= if it was measured elsewhere"
+            )
+        trials = [Trial.of(0, *pair, math.nan) for pair in zip(actual, answers, strict=True)]
+        search.expect_constraints(max((len(trial.constraints) for trial in trials), default=0))
+        for entry, trial in zip(entries, trials, strict=True):
+            search.tell(entry, trial, is_moved=at is not None)
 
     def _rows(self, points: Any, what: str) -> Matrix:
         space = self._space
         if space.is_named:
             points = [points] if hasattr(points, "keys") else points
             points = [space.vector(point, what, inside=False) for point in points]
-        rows, width = np.asarray(points, float), len(space.names)
+        rows, width = np.asarray(points, float, order="C"), len(space.names)
         if rows.ndim == 2 and rows.shape[1] == width:
             return rows
         if rows.shape not in ((width,), (0,)) and not (width == 1 and rows.ndim < 2):
@@ -118,67 +172,85 @@ class Optimizer:
 
         A method that has no response of its own starts again from its best point.
         """
-        search, driver, batch = self._search, self._driver, self._search.state.batch
-        untold = self._handouts.withdraw()
-        if search.method.responds or search.state.evaluations == 0:
-            if driver.told:  # The told rows need not be the first ones.
-                batch.values[batch.first + np.array(untold)] = np.inf
-                driver.told = batch.count
-            driver.x0_waits &= search.state.evaluations == 0
-            driver.inform()
-        else:
-            search.restart()
-        self._handouts.begin(driver.publish())
+        with self._lock:
+            self._search.notify_change()
 
     @property
     def best(self) -> Best | None:
         """`x`, `fun`, and `age` in evaluations; for a dynamic method, the best point now."""
-        best = self._search.best()
+        with self._lock:
+            best = self._search.search.best()
         return best and best._replace(x=self._space.point(best.x))
+
+    @property
+    def status(self) -> Any:
+        """What an online tracker is doing, and the noise and drift that it sees; otherwise None."""
+        with self._lock:
+            return self._search.search.state.status(self._search.driver.codec)
 
     @property
     def nfev(self) -> int:
         """How many values were told, not counting those that were ignored."""
-        return self._search.nfev
+        return self._search.record.nfev
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything, the points that are out included, to a file, atomically."""
-        archive.write(Path(path).expanduser().resolve(), self.__getstate__()[0])
+        """Write everything, the points that are out included, to a file, atomically.
+
+        Only a file that an optimizer saved is replaced.
+        """
+        path = file.resolved(path)
+        with self._lock, file.locked(path):
+            if file.has_content(path) and "run" in file.read_header(path):
+                raise file.CheckpointError(
+                    f"{path} is a checkpoint of minimize, and is left as it is; name another file"
+                )
+            file.write(path, snapshot.take(self._search))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], bounds: Bounds | None = None) -> Self:
-        """Go on from a saved file. `bounds` is needed only for choices among objects."""
-        path = Path(path).expanduser()
-        stored = archive.read(path)
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        bounds: Bounds | None = None,
+        method: AnyMethod | None = None,
+        *,
+        constraints: Any = (),
+        constraint_tolerance: float = 1e-8,
+        repair: bool = True,
+    ) -> Self:
+        """Go on from a saved file.
+
+        A file holds no code, so pass again what has any: `bounds` with choices among objects, a
+        `method` of your own, and `constraints`.
+        """
+        stored = file.read(path := file.resolved(path))
         header = stored.header
         space = space_from(header["space"]) if bounds is None else Space(bounds)
-        kind = method_class(header["method"])
-        known = header["parameters"].keys() & kind.__dataclass_fields__.keys()
-        method = kind(**{name: header["parameters"][name] for name in known})
-        snapshot.check(path, stored, space, header["maximize"], method)
-        if len(header.get("functions", [])) > 1:
-            raise snapshot.refuse(path, "set of constraints")
+        method = _stored_method(path, header) if method is None else as_method(method)
+        feasibility = Feasibility.of(constraints, space, method, constraint_tolerance, repair)
+        if header["constraints"] and feasibility is None:
+            raise file.CheckpointError(f"{path} was saved with constraints; pass them to load")
+        snapshot.check(path, stored, space, header["maximize"], method, feasibility)
         optimizer = cls.__new__(cls)
-        optimizer.__setstate__((stored, space, method))
+        optimizer.__setstate__((stored, space, method, feasibility))
         return optimizer
 
-    def __getstate__(self) -> tuple[archive.Archive, Space, Method]:
-        stored = snapshot.take(self._search, self._space, self._method)
-        stored.arrays.update(snapshot.prefixed(self._handouts.export(), _HANDOUTS))
-        return stored, self._space, self._method
+    def __getstate__(self) -> tuple[file.Checkpoint, Space, Method, Feasibility | None]:
+        with self._lock:
+            search = self._search
+            return snapshot.take(search), search.space, search.method, copy.copy(search.feasibility)
 
-    def __setstate__(self, state: tuple[archive.Archive, Space, Method]) -> None:
-        stored, space, method = state
-        search, is_exact = snapshot.resume(stored, space, method)
-        self._adopt(space, method, search)
-        if handouts := snapshot.under(stored.arrays, _HANDOUTS):
-            self._handouts.restore(handouts, stored.arrays["points"], is_exact)
+    def __setstate__(
+        self, state: tuple[file.Checkpoint, Space, Method, Feasibility | None]
+    ) -> None:
+        search, is_exact = snapshot.resume(*state, is_users_loop=True)
+        self._adopt(search)
         if not is_exact:
             warnings.warn("saved by another version: going on from its points", stacklevel=3)
 
 
-def _values(values: Any, count: int) -> Vector:
-    found = as_floats(values, "values must be")
-    if found.size != count or found.shape[1:] not in ((), (1,)):
-        raise ValueError(f"values must have the shape ({count},), not {found.shape}")
-    return found.reshape(count)
+def _stored_method(path: os.PathLike[str], header: dict[str, Any]) -> Method:
+    if origin := header.get("class"):
+        raise file.CheckpointError(f"{path} was saved with your own {origin}; pass it as method")
+    kind = method_class(header["method"])
+    known = header["parameters"].keys() & kind.__dataclass_fields__.keys()
+    return kind(**{name: header["parameters"][name] for name in known})

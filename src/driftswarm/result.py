@@ -1,14 +1,15 @@
 """What `minimize` and `maximize` return."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from driftswarm.engine.record import INFEASIBLE
+from driftswarm.engine.record import Record
 from driftswarm.engine.search import Search
+from driftswarm.engine.trials import Notes, Table, Trials
 from driftswarm.space import Point, Space
 
 SHOWN_VARIABLES = 8
@@ -28,6 +29,17 @@ class Result:
     method: str
     history: dict[str, NDArray[Any]]  # Improvements, in the columns nfev and fun.
 
+    @functools.cached_property
+    def trials(self) -> dict[str, Any]:
+        """The evaluations by column, for `pandas.DataFrame`."""
+        source = vars(self).get("_source")  # A copy made by `dataclasses.replace` has none.
+        return {} if source is None else _trials_up_to(self.nfev, *source)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"trials": self.trials}
+        state.pop("_source", None)
+        return state
+
     def __repr__(self) -> str:
         is_named = isinstance(self.x, dict)
         values = list(self.x.values() if is_named else self.x)[:SHOWN_VARIABLES]
@@ -45,7 +57,24 @@ class Result:
         """Draw the best value against evaluations, and return Matplotlib's axes."""
         from driftswarm.plot import plot_history
 
-        return plot_history(self, ax)
+        return plot_history(self.history, self.nfev, self.method, ax)
+
+
+def _trials_up_to(nfev: int, trials: Trials, record: Record, space: Space) -> dict[str, Any]:
+    table = trials.table(record)
+    return columns_of(table.at((table.nfev > 0) & (table.nfev <= nfev)), trials.notes, space)
+
+
+def columns_of(table: Table, notes: Notes, space: Space) -> dict[str, Any]:
+    """A keyword that an outcome lacked is None in its row."""
+    rows = [notes.get(number, {}) for number in table.nfev.tolist()]
+    others = {"fun": table.fun, "violation": table.violation, "seconds": table.seconds}
+    others["error"] = [row.get("error", "") for row in rows]  # type: ignore[assignment]
+    for name in dict.fromkeys(name for row in rows for name in row if name != "error"):
+        others[name] = [row.get(name) for row in rows]  # type: ignore[assignment]
+    columns = {space.column("nfev"): table.nfev}
+    columns |= zip(space.columns, space.values(table.x), strict=True)
+    return columns | {space.column(name): column for name, column in others.items()}
 
 
 def result_of(
@@ -53,23 +82,24 @@ def result_of(
     space: Space,
     reason: str,
     target: float | None = None,
-    first_error: BaseException | None = None,
+    first_error: str | None = None,
 ) -> Result:
-    best, record = search.best(), search.record
-    x, fun = (space.nowhere(), math.nan) if best is None else (space.point(best.x), best.fun)
-    violation, trouble = 0.0, None
-    if record.sign * fun >= record.feasible_below:
-        fun, violation = math.nan, record.sign * fun / INFEASIBLE - 1.0
-        trouble = f"no feasible point was found (least violation {violation:.3g})"
-    if not np.isfinite(fun) and (record.failures or not violation):
+    best, record, trouble = search.best(), search.record, None
+    if best is not None:
+        x, fun, violation = space.point(best.x), best.fun, 0.0
+        if target is not None and record.sign * fun > record.sign * target:
+            trouble = f"target ({target:g}) was missed"
+    else:
+        x = space.point(record.best_variables) if record.has_point else space.nowhere()
+        fun, violation = math.nan, record.best_violation
         trouble = f"no finite value was found in {search.nfev:,} evaluations"
         trouble += " (each was NaN, infinite or an error)" * (record.failures > 0)
-    elif trouble is None and target is not None and record.sign * fun > record.sign * target:
-        trouble = f"target ({target:g}) was missed"
+        if violation > 0 and not 0 < record.failures == search.nfev:
+            trouble = f"no feasible point was found (least violation {violation:.3g})"
     message = reason if trouble is None else f"{trouble}; {reason}"
     if first_error is not None:
-        message += f"; the first failure was {type(first_error).__name__}: {first_error}"
-    return Result(
+        message += f"; the first failure was {first_error}"
+    result = Result(
         x=x,
         fun=fun,
         nfev=search.nfev,
@@ -80,3 +110,5 @@ def result_of(
         method=search.method.name,
         history=record.history(),
     )
+    vars(result)["_source"] = search.trials, record, space  # Most callers never ask for the table.
+    return result

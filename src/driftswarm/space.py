@@ -1,9 +1,11 @@
 """The user's variables: their checks, and their translation to and from arrays of floats."""
 
 import dataclasses
+import functools
 import math
 import numbers
 import operator
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -60,11 +62,18 @@ def _checked_choice(options: Any) -> Choice:
     return Choice(plain)
 
 
+def _is_limit(value: Any) -> bool:
+    return not isinstance(value, str | bool | np.bool_) and not callable(value)
+
+
 def _checked_variable(given: Any) -> Variable:
     if isinstance(given, Choice):
         return _checked_choice(given.options)
     if not isinstance(given, Real | Integer):
-        if not isinstance(given, tuple | list | np.ndarray) or len(given) != 2:
+        is_list = isinstance(given, tuple | list | range | np.ndarray)
+        if is_list and (len(given) > 2 or not all(map(_is_limit, given))):
+            raise ValueError(f"for a list of options, write ds.Choice({reprlib.repr(given)})")
+        if not is_list or isinstance(given, range) or len(given) != 2:
             raise ValueError(f"expected (low, high), Real, Integer or Choice, not {given!r}")
         given = Real(*given)
     limits = (int, -MAX_INTEGER, MAX_INTEGER) if isinstance(given, Integer) else (float,)
@@ -175,6 +184,28 @@ class Space:
     def points(self, rows: Matrix) -> Any:
         return list(map(self.point, rows)) if self.is_named else rows.copy()
 
+    @functools.cached_property
+    def columns(self) -> list[str]:
+        """The variables' names in a table."""
+        return [str(name) if self.is_named else f"x{name}" for name in self.names]
+
+    def column(self, name: str) -> str:
+        """The name of any other column, which gives way to a variable's."""
+        return self.column(f"{name}_") if name in self._taken else name
+
+    @functools.cached_property
+    def _taken(self) -> set[str]:
+        return set(self.columns)
+
+    def values(self, rows: Matrix) -> list[Any]:
+        """Each variable's column: floats in an array, and anything else as the objective saw it."""
+        return [
+            list(map(read, column.tolist()))
+            if isinstance(variable, Choice)
+            else column.astype(read)
+            for column, read, variable in zip(rows.T, self._readers, self.variables, strict=True)
+        ]
+
     def nowhere(self) -> Point:
         if self.is_named:
             return dict.fromkeys(self.names, math.nan)
@@ -189,6 +220,10 @@ class Space:
         except ValueError as error:
             raise ValueError(f"{what}: {error}") from None
 
+    @staticmethod
+    def _is_a_point(value: Any, variable: Variable) -> bool:
+        return not isinstance(variable, Choice) and np.iterable(value) and type(value) is not str
+
     def _in_order(self, point: Point) -> list[Any]:
         if self.is_named and hasattr(point, "keys"):
             point = dict(point)
@@ -198,6 +233,8 @@ class Space:
                 raise ValueError(f"variable {missing[0]!r} is missing")
             return [point[name] for name in self.names]
         values = list(point) if np.iterable(point) else [point]
+        if any(map(self._is_a_point, values, self.variables)):
+            raise ValueError("it takes one point; for several, use warm_start=")
         if len(values) != len(self.names):
             raise ValueError(f"expected {len(self.names)} variables, not {len(values)}")
         return values

@@ -151,7 +151,7 @@ def test_exported_state_resumes_exactly(name):
     whole, stopped, resumed = (StagedRun(problem, name, rng=seed) for seed in (0, 0, 1))
     whole.play()
     stopped.play(1503)
-    resumed.search.driver.restore(stopped.search.driver.export())
+    resumed.search.restore(stopped.search.export())
     resumed.problem.landscape.restore(stopped.problem.landscape.export())
     resumed.play()
     assert resumed.result() == whole.result()

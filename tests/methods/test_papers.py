@@ -25,14 +25,18 @@ def bowl(points):
 
 
 def waiting(search):
-    return search.driver.trials[: search.driver.publish()].copy()
+    return search.waiting_points()
 
 
 def answer(search, values=None):
     """Tell the waiting batch these values, or the bowl's."""
     points = waiting(search)
-    search.driver.answers[: len(points)] = bowl(points) if values is None else values
-    search.driver.tell(0, len(points))
+    state, batch = search.state, search.state.batch
+    batch.values[batch.first : batch.first + batch.count] = (
+        bowl(points) if values is None else values
+    )
+    state.evaluations += batch.count
+    state.advance()
 
 
 def twin(rng):

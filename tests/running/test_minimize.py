@@ -13,8 +13,8 @@ import pytest
 import scipy.optimize
 
 import driftswarm as ds
-from driftswarm.running.careful import Careful
-from driftswarm.running.direct import Direct
+from driftswarm.running.compiled import CompiledLoop
+from driftswarm.running.scheduler import Scheduler
 
 BOX = [(-5, 5)] * 3
 SMALL = ds.PSO(particles=20)
@@ -65,8 +65,8 @@ MIXED = [ds.Real(0.01, 100, log=True), ds.Integer(-9, 9), ds.Choice([0.5, 2.75, 
 )
 def test_a_compiled_objective_stays_compiled_and_agrees_with_python(function, options, monkeypatch):
     expected = solve(lambda *arguments: function(*arguments), **options)
-    monkeypatch.delattr(Careful, "run")
-    monkeypatch.setattr(Direct, "_by_point", None)
+    monkeypatch.delattr(Scheduler, "_send")
+    monkeypatch.delattr(CompiledLoop, "_with_python_objective")
     assert summary(solve(function, **options)) == summary(expected)
 
 

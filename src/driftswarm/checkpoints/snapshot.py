@@ -1,5 +1,6 @@
-"""A search as an archive, and back."""
+"""A search as a checkpoint, and back."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -7,58 +8,101 @@ from typing import Any
 import numpy as np
 
 from driftswarm import __version__
-from driftswarm.checkpoints.archive import Archive, Arrays, CheckpointError
-from driftswarm.checkpoints.identity import describe_space
+from driftswarm.checkpoints import format_1, journal
+from driftswarm.checkpoints.file import Checkpoint, CheckpointError
+from driftswarm.checkpoints.spaces import describe_space
+from driftswarm.compiler.struct import Arrays, prefixed, under
+from driftswarm.constraints.feasibility import Feasibility
+from driftswarm.engine.in_flight import OPEN, WITHDRAWN
+from driftswarm.engine.merit import merit_of
 from driftswarm.engine.method import Method
-from driftswarm.engine.search import Search
+from driftswarm.engine.trial import Trial
+from driftswarm.engine.trials import Table
+from driftswarm.running.ask_tell import AskTell
 from driftswarm.space import Space
 
-STATE = "state."  # Arrays with this prefix belong to one version. The others are kept for ever.
-
-
-def prefixed(arrays: Arrays, prefix: str = STATE) -> Arrays:
-    return {prefix + name: array for name, array in arrays.items()}
-
-
-def under(arrays: Arrays, prefix: str = STATE) -> Arrays:
-    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+PRIVATE = "state"  # Arrays with this prefix belong to one version. The others are kept for ever.
 
 
 def _parameters(method: Method) -> Any:
-    return json.loads(json.dumps(method.parameters()))
+    return json.loads(journal.as_json(method.stated_parameters()))
 
 
-def take(search: Search, space: Space, method: Method) -> Archive:
-    """`method` is as the user gave it, before the run filled anything in."""
-    record, driver, history = search.record, search.driver, search.record.history()
+def take(search: AskTell) -> Checkpoint:
+    record, method, feasibility = search.record, search.method, search.feasibility
     header = {
         "version": __version__,
-        "space": describe_space(space),
+        "space": describe_space(search.space),
         "maximize": record.sign < 0,
         "method": method.name,
+        "class": method.origin(),
         "parameters": _parameters(method),
-        "budget": search.budget,
-        "informed": search.state.informed,
-        "nfev": search.nfev,
+        "budget": search.search.budget,
+        "informed": search.search.state.informed,
+        "nfev": record.nfev,
         "n_failed": record.failures,
+        "constraints": feasibility.describe() if feasibility else [],
     }
-    count = driver.publish()
-    lasting = {
-        "best.x": record.best_variables.copy(),
-        "best.fun": np.array(record.sign * record.best_value),
-        "points": driver.trials[:count].copy(),
+    best = {"x": record.best_variables.copy(), "fun": record.sign * record.best_value}
+    best |= {"violation": record.best_violation, "nfev": record.best_evaluation}
+    arrays: Arrays = {
+        "points": search.search.waiting_points(),
+        "out": search.points_in_flight(OPEN),
+        "ignored": search.points_in_flight(WITHDRAWN),
+        "notes": np.frombuffer(journal.as_json(search.trials.notes), np.uint8),
     }
-    return Archive(header, lasting | prefixed(history, "history.") | prefixed(driver.export()))
+    arrays |= prefixed("best", {name: np.asarray(value) for name, value in best.items()})
+    arrays |= prefixed("history", record.history())
+    arrays |= prefixed("trials", search.trials.table(record)._asdict())
+    if feasibility and feasibility.sample:
+        arrays |= prefixed("sample", dict(zip(("x", "values"), feasibility.sample, strict=True)))
+    return Checkpoint(header, arrays | prefixed(PRIVATE, search.export()))
+
+
+def table_of(stored: Checkpoint) -> Table:
+    return Table(**under("trials", stored.arrays))
+
+
+def best_of(stored: Checkpoint) -> list[Trial]:
+    """The best trial, if there is one."""
+    best = under("best", stored.arrays)
+    trial = Trial(
+        int(best["nfev"]), best["x"], float(best["fun"]), violation=float(best["violation"])
+    )
+    return [trial] * (trial.number > 0)
+
+
+def unrecorded(path: Path, stored: Checkpoint) -> tuple[list[Trial], list[Trial]]:
+    """The trials that were paid for but are not in its table: waiting ones, and the journal's."""
+    header, arrays = stored
+    run = header.get("run", 0)
+    records = journal.Journal(path, run).stored()
+    waiting = journal.decode(arrays["waiting"].tobytes(), run) if "waiting" in arrays else []
+    if header["driftswarm_format"] == 1:
+        journaled = format_1.decode_journal(records, run, len(arrays["best.x"]))
+    else:
+        journaled = journal.decode(records, run)
+    known = {trial.number for trial in waiting}
+    return waiting, [t for t in journaled if t.number > header["nfev"] and t.number not in known]
 
 
 def refuse(path: Path, what: str) -> CheckpointError:
     return CheckpointError(
-        f"the checkpoint {path} is from a run with another {what}, and is left as it is; "
-        "name another file, or delete it to start afresh"
+        f"the checkpoint {path} is from a run with another {what}, and is left as it is. To go on "
+        f"from its points, pass it as warm_start= with another checkpoint; "
+        "to start afresh, delete it"
     )
 
 
-def check(path: Path, stored: Archive, space: Space, maximize: bool, method: Method) -> None:
+def check(
+    path: Path,
+    stored: Checkpoint,
+    space: Space,
+    maximize: bool,
+    method: Method,
+    feasibility: Feasibility | None,
+) -> None:
+    """Refuse a file whose stated settings differ."""
     header = stored.header
     if header["space"] != describe_space(space):
         raise refuse(path, "space (bounds)")
@@ -66,38 +110,57 @@ def check(path: Path, stored: Archive, space: Space, maximize: bool, method: Met
         raise refuse(path, "direction")
     # Another version may have other parameters, or other defaults.
     differs = header["version"] == __version__ and header["parameters"] != _parameters(method)
-    if header["method"] != method.name or differs:
-        raise refuse(path, f"method ({header['method']}, {header['parameters']})")
+    origin = header.get("class", method.origin())
+    if header["method"] != method.name or origin != method.origin() or differs:
+        raise refuse(path, f"method ({origin or header['method']}, {header['parameters']})")
+    old, new = header["constraints"], feasibility.describe() if feasibility else []
+    if len(old) != len(new) or any(a not in (None, b) for a, b in zip(old, new, strict=True)):
+        raise refuse(path, "set of constraints")
 
 
-def resume(stored: Archive, space: Space, method: Method) -> tuple[Search, bool]:
-    """The search, and whether it goes on exactly as it would have."""
-    header = stored.header
-    settings = {name: header[name] for name in ("maximize", "budget", "informed")}
-    if header["version"] == __version__:
-        search = Search(method, space.codec(), rng=0, **settings)
-        try:
-            search.driver.restore(under(stored.arrays))
-        except ValueError:
-            pass
-        else:
-            return search, True
-    return _carry_on(stored, space, method, settings), False
-
-
-def _carry_on(stored: Archive, space: Space, method: Method, settings: dict[str, Any]) -> Search:
-    """Start the method afresh from the stored points, with the old counts and history."""
+def resume(
+    stored: Checkpoint,
+    space: Space,
+    method: Method,
+    feasibility: Feasibility | None,
+    **options: Any,
+) -> tuple[AskTell, bool]:
+    """The search, and whether it goes on exactly as it would have. `options` are `AskTell`'s."""
     header, arrays = stored
-    best, value = arrays["best.x"], float(arrays["best.fun"])
-    x0 = best.copy() if np.isfinite(value) else None
-    search = Search(method, space.codec(), rng=header["nfev"], x0=x0, **settings)
-    record, batch = search.record, search.state.batch
-    for row, variables in zip(range(1, batch.count), arrays["points"], strict=False):
-        batch.points[batch.first + row] = search.driver.codec.encode(variables)
-    for nfev, fun in zip(arrays["history.nfev"], arrays["history.fun"], strict=True):
-        record.improve(record.sign * fun, nfev)
+    options |= {name: header[name] for name in ("maximize", "budget", "informed")}
+    options |= {"feasibility": feasibility, "table": table_of(stored)}
+    search = None
+    if header["version"] == __version__:
+        exact = AskTell(space, method, rng=0, **options)
+        with contextlib.suppress(ValueError):
+            exact.restore(under(PRIVATE, arrays))
+            search = exact
+    is_exact, search = search is not None, search or _carry_on(stored, space, method, options)
+    notes = json.loads(arrays["notes"].tobytes())
+    search.trials.notes.update({int(number): note for number, note in notes.items()})
+    if feasibility is not None and "sample.x" in arrays:
+        feasibility.sample = arrays["sample.x"], arrays["sample.values"]
+    return search, is_exact
+
+
+def _carry_on(stored: Checkpoint, space: Space, method: Method, options: dict[str, Any]) -> AskTell:
+    """Start the method afresh from the stored points, with the old counts, history and trials."""
+    header, arrays = stored
+    sign, best = -1.0 if header["maximize"] else 1.0, under("best", arrays)
+    value, violation = sign * float(best["fun"]), float(best["violation"])
+    x0 = best["x"].copy() if merit_of(value, violation) < np.inf else None
+    others = options["table"].best_first(sign).x
+    earlier = None if x0 is None else np.vstack([x0, others[1:], arrays["points"]])
+    search = AskTell(space, method, rng=header["nfev"], x0=x0, earlier=earlier, **options)
+    record = search.record
     if x0 is not None:
-        record.best_variables[:], record.best_value = best, record.sign * value
-        record.best_evaluation = max(record.best_evaluation, 1)
-    search.state.evaluations, record.failures = header["nfev"], header["n_failed"]
+        record.note(x0, value, violation, int(best["nfev"]))
+    record.history_length = length = len(arrays["history.nfev"])
+    record.history_evaluations[:length] = arrays["history.nfev"]
+    record.history_values[:length] = sign * arrays["history.fun"]
+    record.nfev, record.failures = header["nfev"], header["n_failed"]
+    search.dispatcher.repeats.rebuild()
+    if options["is_users_loop"]:
+        search.expect(arrays["ignored"], WITHDRAWN)
+        search.expect(arrays["out"], OPEN)
     return search

@@ -19,7 +19,7 @@ from driftswarm.compiler.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = not getattr(config, "DISABLE_JIT", False)
-_POINTER_RESULTS = (types.float64, types.none)
+_POINTER_RESULTS = (types.float64, types.int64, types.none)
 _interpreted: dict[int, Callable[..., Any]] = {}
 
 
@@ -121,7 +121,7 @@ def address_of(function: Callable[..., float | None], *arguments: Any) -> int:
         return id(function)
     if arguments not in function.addresses:
         compiled = function.compiled_for(arguments)
-        if (result := compiled.signature.return_type) not in _POINTER_RESULTS:
+        if (result := types.unliteral(compiled.signature.return_type)) not in _POINTER_RESULTS:
             raise TypeError(
                 f"{function.__name__} returns {result}, which its callers would misread"
             )
@@ -145,6 +145,12 @@ def _emit_call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
 def call(address: int, *arguments: Any) -> float:
     """Call the kernel at `address`, which returns a float."""
     return float(_interpreted[address](*arguments))
+
+
+@primitive(types.int64, _emit_call)
+def call_for_int(address: int, *arguments: Any) -> int:
+    """Call the kernel at `address`, which returns an int."""
+    return int(_interpreted[address](*arguments))
 
 
 @primitive(types.none, _emit_call)

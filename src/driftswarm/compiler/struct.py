@@ -1,8 +1,8 @@
 """Mutable records that Python and kernels share.
 
 A kernel sees a struct as one pointer to a row of 64-bit words: a word for each scalar or nested
-struct, and a data pointer and shape for each array. Python owns all of the memory. Arrays and
-nested structs are bound once, so the compiler may hoist their loads out of any loop.
+struct, and a data pointer and shape for each array. Python owns all of the memory. No kernel
+can rebind an array or a nested struct, so the compiler may hoist their loads out of any loop.
 """
 
 import ctypes
@@ -35,6 +35,8 @@ IntMatrix = Annotated[NDArray[np.int64], types.Array(types.int64, 2, "C")]
 Flags = Annotated[NDArray[np.bool_], types.Array(types.boolean, 1, "C")]
 Words = Annotated[NDArray[np.uint64], types.Array(types.uint64, 1, "C")]
 Address = Annotated[int, types.uintp]  # Of a kernel: valid in one process, so never exported.
+
+Arrays = dict[str, NDArray[Any]]  # What `export` gives.
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
@@ -73,6 +75,8 @@ class Struct:
     _defaults: ClassVar[dict[str, Any]] = {}
     _size: ClassVar[int] = 0
     _numba_type_: ClassVar[StructType]
+    unexported: ClassVar[tuple[str, ...]] = ()  # Fields that `export` and `restore` leave alone.
+    resizable: ClassVar[tuple[str, ...]] = ()  # Unpadded arrays that `restore` may `rebind`.
 
     def __init_subclass__(cls) -> None:
         cls._fields, cls._defaults = dict(cls._fields), dict(cls._defaults)
@@ -102,10 +106,21 @@ class Struct:
         self._references = values
         self._address = ctypes.addressof(ctypes.c_char.from_buffer(words))
 
+    def rebind(self, **arrays: Any) -> None:
+        """Replace arrays, and any scalars that go with them, between calls into compiled code."""
+        words = self._ints.tolist()
+        for name, array in arrays.items():
+            field = self._fields[name]
+            words[field.offset : field.end] = memoryview(field.pack(name, array)).cast("q")
+        packed = np.array(words, np.int64).data.cast("B").cast("q")
+        # No call lies between these two, so neither does Ctrl-C.
+        self._ints[:], self._references = packed, self._references | arrays
+
     def _leaves(self, prefix: str, seen: set[int]) -> Iterator[tuple[str, "Struct", str]]:
         for name, field in self._fields.items():
             value = getattr(self, name)
-            if field.kind == types.uintp or (field.is_reference and id(value) in seen):
+            is_repeated = field.is_reference and id(value) in seen
+            if field.kind == types.uintp or name in self.unexported or is_repeated:
                 continue
             if field.is_reference:
                 seen.add(id(value))
@@ -122,10 +137,23 @@ class Struct:
         """Take the values that a struct of the same class and sizes exported."""
         leaves = list(self._leaves("", set()))
         for key, owner, name in leaves:
-            if key not in exported or exported[key].shape != np.shape(getattr(owner, name)):
+            shape = None if name in owner.resizable else np.shape(getattr(owner, name))
+            if key not in exported or shape not in (None, exported[key].shape):
                 raise ValueError(f"the stored state has no {key} of the right shape")
         for key, owner, name in leaves:
-            if owner._fields[name].is_reference:
+            if name in owner.resizable:
+                owner.rebind(**{name: exported[key].copy()})
+            elif owner._fields[name].is_reference:
                 getattr(owner, name)[...] = exported[key]
             else:
                 setattr(owner, name, exported[key].item())
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Any]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    """The inverse of `prefixed`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: each for name, each in arrays.items() if name.startswith(start)}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftswarm.compiler.struct import Matrix, Vector
-from driftswarm.space import Space
+from driftswarm.outcome import ShapeError, has_booleans
 
 
 class Constraint(NamedTuple):
@@ -17,10 +17,19 @@ class Constraint(NamedTuple):
     upper: Vector
     args: tuple[Any, ...] = ()
 
+    def check_kind(self, found: Any) -> None:
+        """True and False count as 1 and 0, which will do only if the bounds ask for True."""
+        if has_booleans(found) and not np.all((self.lower > 0) & (self.upper >= 1)):
+            raise ShapeError(
+                "a constraint must give numbers, not True or False: for a >= b, give a - b, "
+                "with the type 'ineq' or with the bounds 0 and inf"
+            )
+
 
 def _constraint(given: Any, variables: int) -> Constraint:
-    if isinstance(given, Mapping) and given.get("type") in ("eq", "ineq") and "fun" in given:
-        upper = np.array([0.0 if given["type"] == "eq" else np.inf])
+    kind = str(given.get("type")).lower() if isinstance(given, Mapping) else None
+    if kind in ("eq", "ineq") and "fun" in given:
+        upper = np.array([0.0 if kind == "eq" else np.inf])
         return Constraint(given["fun"], np.zeros(1), upper, tuple(given.get("args", ())))
     if not hasattr(given, "lb") or not (hasattr(given, "A") or hasattr(given, "fun")):
         raise ValueError(
@@ -37,8 +46,8 @@ def _constraint(given: Any, variables: int) -> Constraint:
     return Constraint(matrix, lower, upper)
 
 
-def as_constraints(given: Any, space: Space) -> list[Constraint]:
+def as_constraints(given: Any, variables: int) -> list[Constraint]:
     if given is None:
         return []
     several = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
-    return [_constraint(each, len(space.names)) for each in (given if several else [given])]
+    return [_constraint(each, variables) for each in (given if several else [given])]

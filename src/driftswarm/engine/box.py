@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,6 +103,20 @@ class Codec(Struct):
         if (is_whole | is_log | (low == high)).any():
             codec.translate_at = address_of(cls.translate, numba_type(cls))
         return codec
+
+    def lossless(self) -> "Codec":
+        """The same, but translating loses no bit. The box's sides are then from 0.5 to 1."""
+        span = 2.0 ** np.ceil(np.log2(self.span))
+        low, high = (
+            (self.anchor[self.free] + self.span[self.free] * side) / span[self.free]
+            for side in (self.box.low, self.box.high)
+        )
+        is_plain = ~(self.is_whole | self.is_log)[self.free]
+        low = np.where(is_plain, (self.low / span)[self.free], low)
+        high = np.where(is_plain, (self.high / span)[self.free], high)
+        box = Box(dim=len(low), low=as_row(low), high=as_row(high))
+        changed: dict[str, Any] = {"box": box, "anchor": padded(len(span)), "span": as_row(span)}
+        return Codec(**{name: getattr(self, name) for name in self._fields} | changed)
 
     def size(self) -> float:
         """How many different points there are, or 0 if a variable is real."""

@@ -1,4 +1,4 @@
-"""The one driver behind all three callers: it counts, keeps the best, and steps the method."""
+"""The one driver: it takes a method's points in order, counts, and gives it their outcomes."""
 
 import math
 from typing import Final
@@ -6,6 +6,7 @@ from typing import Final
 from driftswarm.compiler.jit import (
     allocating_kernel,
     call,
+    call_for_int,
     inline,
     kernel,
     perform,
@@ -13,124 +14,214 @@ from driftswarm.compiler.jit import (
     unlocked_kernel,
 )
 from driftswarm.compiler.lanes import copy
-from driftswarm.compiler.struct import Address, Matrix, Struct, Vector
+from driftswarm.compiler.struct import Address, Ints, Matrix, Row, Struct, Vector
 from driftswarm.engine.box import Codec
-from driftswarm.engine.method import BatchState
+from driftswarm.engine.merit import is_feasible
+from driftswarm.engine.method import UNASKED, Batch, State, TicketState
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.record import Record
+from driftswarm.engine.trials import Trials
 
 
 class Driver(Struct):
-    """It reaches the method through pointers, so it is compiled once for all of them."""
+    """It reaches the method through pointers, so it is compiled once for all of them.
 
-    state: BatchState
+    Every method's points pass through `batch`. A batch method fills it itself. For a method with
+    tickets, the driver does, when a point is wanted.
+    """
+
+    unexported = (
+        *("state", "ticketed", "batch", "codec", "trials"),
+        *("target", "heeds_convergence", "pauses"),
+    )
+    resizable = ("given", "given_points")
+
+    state: State
+    ticketed: TicketState  # The same state, if it has tickets; otherwise a blank one.
+    batch: Batch
     codec: Codec
     record: Record
+    trials: Trials
+    has_tickets: Final[bool]
+    is_dynamic: Final[bool]
     advance_at: Final[Address]
+    propose_at: Final[Address]
+    accept_at: Final[Address]
     react_at: Address
-    trials: Matrix  # The batch as variables, for callers in Python.
-    answers: Vector  # Their values, in the user's direction.
-    x0: Vector
-    x0_waits: bool  # The batch's first row is x0, to the last bit.
-    target: float = -math.inf
-    told: int = 0  # How many rows of the batch have their value.
+    tickets: Ints  # Of the batch's rows.
+    given: Matrix  # Points to try before the method's own, such as x0: as variables,
+    given_points: Matrix  # and in the box.
+    scratch: Vector
+    given_used: int = 0
+    given_rows: int = 0  # The batch's first rows are the last given points used, to the last bit.
+    target: float = -math.inf  # A merit.
+    heeds_convergence: bool = False
+    pauses: bool = False  # After each batch.
+    until: int = 0  # `drive` goes on up to this `nfev`. Whatever must stop it sets this to 0.
+    told: int = 0  # The method has the outcomes of the rows before this one.
+    batches: int = 0  # How many have ended.
     changes_seen: int = 0
 
     @inline
     def decode(self, row: int, variables: Vector) -> None:
-        if rarely(self.x0_waits and row == 0):
-            copy(variables, self.x0)
+        if rarely(row < self.given_rows):
+            copy(variables, self.given[self.given_used - self.given_rows + row])
         else:
-            batch = self.state.batch
-            self.codec.decode(batch.points[batch.first + row], variables)
-
-    @inline
-    def absorb(self, row: int, answer: float) -> None:
-        state, record = self.state, self.record
-        state.evaluations += 1
-        self.told += 1
-        value, batch = record.sign * answer, state.batch
-        batch.values[batch.first + row] = value
-        if rarely(not record.best_value <= value < math.inf or record.outdated):
-            self.note(row, value)
+            self.codec.decode(self.batch.points[self.batch.first + row], variables)
 
     @kernel
-    def note(self, row: int, value: float) -> None:
-        """The value is a failure or a new best."""
-        state, record = self.state, self.record
-        if math.isfinite(value):
-            record.improve(value, state.evaluations)
-            self.decode(row, record.best_variables)
-        else:
-            state.batch.values[state.batch.first + row] = math.inf
-            record.failures += 1
+    def place_given(self, most: int) -> None:
+        """Put the next given points in the batch's first rows."""
+        batch, self.given_rows = self.batch, min(len(self.given) - self.given_used, most)
+        for row in range(self.given_rows):
+            copy(batch.points[batch.first + row], self.given_points[self.given_used + row])
+            self.tickets[row] = UNASKED
+        self.given_used += self.given_rows
 
     @inline
-    def next_batch(self) -> None:
+    def advance(self) -> None:
+        """Have a batch method read its values and leave the next batch."""
         perform(self.advance_at, self.state)
-        self.told, self.x0_waits = 0, False
-        if rarely(self.state.changes != self.changes_seen):
-            self.changes_seen, self.record.outdated = self.state.changes, True
+        self.told = self.given_rows = 0
+        if rarely(self.given_used < len(self.given)):
+            self.place_given(self.batch.count)
 
     @kernel
-    def fill(self, trials: Matrix, first: int) -> None:
-        """Decode the batch from its row `first` on."""
-        for row in range(len(trials)):
-            self.decode(first + row, trials[row])
+    def begin_batch(self, most: int) -> None:
+        if not self.has_tickets:  # Only if a method written in Python raised an exception.
+            self.advance()
+            return
+        state, batch = self.ticketed, self.batch
+        most = min(most, state.batch_size)
+        self.place_given(most)
+        self.told, batch.count, state.has_more = 0, self.given_rows, True
+        while state.has_more and batch.count < most:
+            point = batch.points[batch.count]
+            self.tickets[batch.count] = call_for_int(self.propose_at, state, point)
+            batch.count += 1
+
+    @inline
+    def give(self, row: int, merit: float, value: float, violation: float) -> None:
+        """Give the method the outcome of a row."""
+        batch = self.batch
+        self.state.evaluations += 1
+        if self.has_tickets:
+            self.accept(self.tickets[row], batch.points[row], merit, value, violation)
+        else:
+            batch.values[batch.first + row] = merit
 
     @kernel
-    def publish(self) -> int:
-        """Fill `trials` from the batch, and return its size."""
-        self.fill(self.trials[: self.state.batch.count], 0)
-        return self.state.batch.count
+    def accept(self, ticket: int, point: Row, merit: float, value: float, violation: float) -> None:
+        measurement = self.ticketed.measurement
+        measurement.value = value if math.isfinite(value) else math.inf
+        measurement.violation = violation
+        perform(self.accept_at, self.ticketed, ticket, point, merit)
+        self.heed_method()
+
+    @inline
+    def heed_method(self) -> None:
+        state = self.state
+        if rarely(state.changes != self.changes_seen):
+            self.changes_seen, self.record.outdated = state.changes, True
+        if rarely(state.converged and self.heeds_convergence):
+            self.until = 0
+
+    @inline
+    def next_row(self) -> None:
+        self.told += 1
+        if self.told == self.batch.count:
+            self.batches += 1
+            if rarely(self.pauses):
+                self.until = 0
+            if not self.has_tickets:
+                self.advance()
+                self.heed_method()
+
+    @inline
+    def as_seen(self, merit: float, value: float) -> float:
+        """A dynamic method computes with what it is given, so that is a value or a failure."""
+        if self.is_dynamic:
+            return value if is_feasible(merit) else math.inf
+        return merit
 
     @kernel
-    def take(self, first: int, count: int) -> int:
-        """Absorb these `answers`. If that ends the batch, return the next one's size; if not, 0."""
-        for row in range(first, first + count):
-            self.absorb(row, self.answers[row])
-        if self.told < self.state.batch.count:
-            return 0
-        self.next_batch()
-        return self.state.batch.count
+    def note(self, variables: Vector, value: float, violation: float, evaluation: int) -> float:
+        """`Record.note`, with the merit as the method is to see it."""
+        merit = self.record.note(variables, value, violation, evaluation)
+        if merit <= self.target:
+            self.until = 0
+        return self.as_seen(merit, value)
+
+    @inline
+    def absorb(self, answer: float) -> None:
+        """Take the value of row `told`, whose variables the table has."""
+        record, row = self.record, self.told
+        value = merit = record.sign * answer
+        record.nfev += 1
+        if self.trials.is_kept:
+            self.trials.commit(record.nfev, value)
+        if rarely(not record.is_routine(value)):
+            self.decode_apart(row, self.scratch)
+            merit = self.note(self.scratch, value, 0.0, record.nfev)
+        self.give(row, merit, value, 0.0)
+        self.next_row()
 
     @kernel
-    def tell(self, first: int, count: int) -> int:
-        """`take`, and publish the next batch."""
-        return self.publish() if self.take(first, count) else 0
+    def decode_apart(self, row: int, variables: Vector) -> None:
+        self.decode(row, variables)
 
     @kernel
-    def inform(self) -> None:
+    def inform(self, has_answers: bool) -> None:
         """Tell the method of a change. The rows from `told` on are dropped, and cost nothing."""
-        batch = self.state.batch
-        if self.told > 0:
+        state, batch = self.state, self.batch
+        self.given_used -= max(self.given_rows - self.told, 0)
+        if has_answers and not self.has_tickets:
             for row in range(self.told, batch.count):
                 batch.values[batch.first + row] = math.inf
-            self.next_batch()
-        self.state.changes += 1
-        self.changes_seen, self.record.outdated = self.state.changes, True
-        if self.state.evaluations > 0:
-            perform(self.react_at, self.state)
-
-    @inline
-    def is_over(self) -> bool:
-        return self.record.best_value <= self.target or self.state.converged
+            perform(self.advance_at, state)
+        state.changes += 1
+        self.changes_seen, self.record.outdated = state.changes, True
+        if state.evaluations > 0:
+            perform(self.react_at, state)
+        self.told, self.batches = 0, self.batches + 1
+        if self.has_tickets:
+            batch.count = 0
+        self.place_given(batch.count)
 
     @allocating_kernel  # Only so that it can carry an exception with a computed message.
-    def drive(self, objective: Objective, until: int) -> bool:
-        """Evaluate row by row until that many evaluations are made. True if the run is over."""
-        state, variables = self.state, objective.variables
-        while state.evaluations < until and not self.is_over():
+    def drive(self, objective: Objective) -> None:
+        """Evaluate row by row, up to `until`."""
+        record, trials, variables = self.record, self.trials, objective.variables
+        while record.nfev < self.until:
+            if rarely(self.told == self.batch.count):
+                self.begin_batch(len(self.tickets))
             self.decode(self.told, variables)
-            self.absorb(self.told, call(objective.evaluate_at, objective))
-            if self.told == state.batch.count:
-                self.next_batch()
+            if trials.is_kept:
+                copy(trials.variables[trials.at], variables)
+            self.absorb(call(objective.evaluate_at, objective))
             if rarely(objective.changed):
                 objective.changed = False
-                if state.informed:
-                    self.inform()
-        return self.is_over()
+                if self.state.informed:
+                    self.inform(self.told > 0)
 
     @unlocked_kernel
-    def drive_unlocked(self, objective: Objective, until: int) -> bool:
-        return self.drive(objective, until)
+    def drive_unlocked(self, objective: Objective) -> None:
+        self.drive(objective)
+
+    @kernel
+    def fill(self, points: Matrix) -> None:
+        """For an objective of many points: decode the batch from row `told` on."""
+        for row in range(len(points)):
+            self.decode(self.told + row, points[row])
+
+    @kernel
+    def take(self, answers: Vector, count: int, seconds: float) -> int:
+        """Absorb the values of what was filled. Return how many rows to fill next."""
+        trials = self.trials
+        for row in range(count):
+            self.decode(self.told, trials.variables[trials.at])
+            trials.seconds[trials.at] = seconds / count
+            self.absorb(answers[row])
+        if self.told == self.batch.count:
+            self.begin_batch(len(self.tickets))
+        return min(self.batch.count - self.told, self.until - self.record.nfev)

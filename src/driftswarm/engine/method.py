@@ -10,7 +10,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box, Codec
-from driftswarm.engine.random import Random
+from driftswarm.engine.random import Random, Seed
 from driftswarm.engine.settings import Settings
 
 START = 0  # A batch method's first phase: there are no values to read yet.
@@ -88,6 +88,10 @@ class State(Struct):
         """The mean probability of each of the automata's actions."""
         return {}
 
+    def status(self, codec: Codec) -> Any:
+        """What `Optimizer.status` tells, if the method has anything to say."""
+        return None
+
 
 class BatchState(State):
     """A method that needs a whole batch before it can go on, as the papers' methods do.
@@ -106,6 +110,8 @@ class BatchState(State):
 class Measurement(Struct):
     """All of an outcome, for a method that wants more than its merit."""
 
+    resizable = ("constraints",)
+
     constraints: Vector  # Each is met at 0 or below. Empty until one is told; NaN if not told.
     value: float = math.inf  # Minimised, feasible or not. Infinite if there is none.
     violation: float = 0.0
@@ -117,6 +123,8 @@ class TicketState(State):
 
     An outcome may come late or never, so the method waits on none for ever.
     """
+
+    max_constraints: ClassVar[float] = math.inf  # How many measured constraints it can take.
 
     measurement: Measurement  # Of the outcome that is being accepted.
     batch_size: int  # The most points that a caller who waits for all of them is given at once.
@@ -139,6 +147,9 @@ class Task:
     rng: Random
     codec: Codec  # For settings that are stated in the variables' own units.
     steps: Vector  # For each coordinate, the width of an integer's or choice's cell; 0 if real.
+    names: list[Any] | None = None  # Of the variables, if they have any.
+    seed: Seed = None  # For a method that has a generator of its own.
+    maximize: bool = False  # The user's direction. The method's values are minimised all the same.
     budget: int | None = None
     period: int | None = None  # Evaluations between changes, for a paper's method that needs it.
     informed: bool = False
@@ -164,11 +175,20 @@ class Method(Settings):
     dynamic: ClassVar[bool] = False  # Meant for problems that move.
     responds: ClassVar[bool] = False  # Detects changes, and can be informed of them.
     skips_repeats: ClassVar[bool] = False  # Also where only some variables are whole.
+    has_own_generator: ClassVar[bool] = False  # It uses `Task.seed`, not `Task.rng`.
+
+    @property
+    def takes_constraints(self) -> bool:
+        return not self.dynamic
 
     @property
     def limits_steps(self) -> bool:
         """Whether each point must stay near the last, so that nothing may move it."""
         return False
+
+    def searched(self, codec: Codec) -> Codec:
+        """The translation between the variables and the box that it wants."""
+        return codec
 
     def start(self, task: Task) -> State:
         raise NotImplementedError
@@ -180,6 +200,14 @@ class Method(Settings):
     def default_budget(self, dim: int) -> int | None:
         """Evaluations when none are stated; None if the method stops by itself."""
         return 10_000 * dim
+
+    def origin(self) -> str | None:
+        """For a checkpoint: the name of the user's class or factory, unless it is one of ours."""
+        return None if type(self).__module__.startswith("driftswarm.") else type(self).__qualname__
+
+    def stated_parameters(self) -> dict[str, Any]:
+        """For a checkpoint."""
+        return self.parameters()
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}

@@ -5,11 +5,12 @@ from typing import Final
 
 import numpy as np
 
-from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Struct, Vector
+from driftswarm.engine.merit import PLAIN_BELOW, is_feasible, merit_of
 
 HISTORY_ROWS = 1024
-INFEASIBLE = 1e200  # A point that breaks constraints has the value INFEASIBLE * (1 + violation).
 
 
 class Record(Struct):
@@ -19,12 +20,13 @@ class Record(Struct):
     best_variables: Vector
     history_evaluations: Ints
     history_values: Vector
+    best_merit: float = math.inf
     best_value: float = math.inf
-    best_evaluation: int = 0
+    best_violation: float = 0.0
+    best_evaluation: int = 0  # Stays 0 for a point that `constraints=` ruled out.
     outdated: bool = False  # The best is from before a change, so any value replaces it.
+    nfev: int = 0
     failures: int = 0
-    unpaid: int = 0  # Evaluations that never reached the objective: repeated or infeasible points.
-    feasible_below: float = math.inf
     history_length: int = 0
 
     @classmethod
@@ -36,28 +38,47 @@ class Record(Struct):
             history_values=np.zeros(HISTORY_ROWS),
         )
 
-    @kernel
-    def improve(self, value: float, evaluation: int) -> None:
-        self.best_value, self.best_evaluation, self.outdated = value, evaluation, False
-        if value >= self.feasible_below:
-            return
-        if self.history_length == HISTORY_ROWS:
-            self.thin_history()
-        self.history_evaluations[self.history_length] = evaluation - self.unpaid
-        self.history_values[self.history_length] = value
-        self.history_length += 1
+    @property
+    def has_point(self) -> bool:
+        return self.best_merit < math.inf
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the best point is feasible and has a value."""
+        return is_feasible(self.best_merit)
+
+    @inline
+    def is_routine(self, value: float) -> bool:
+        """Whether a feasible value needs no `note`, and is its own merit."""
+        return self.best_merit <= value < PLAIN_BELOW and not self.outdated
 
     @kernel
-    def thin_history(self) -> None:
-        """Drop rows that are close together, leaving at most half, spread over the whole run."""
-        gap = 2 * self.history_evaluations[HISTORY_ROWS - 1] // HISTORY_ROWS + 1
-        kept = 1
-        for row in range(1, HISTORY_ROWS):
-            if self.history_evaluations[row] >= self.history_evaluations[kept - 1] + gap:
-                self.history_evaluations[kept] = self.history_evaluations[row]
-                self.history_values[kept] = self.history_values[row]
-                kept += 1
-        self.history_length = kept
+    def note(self, variables: Vector, value: float, violation: float, evaluation: int) -> float:
+        """Take the outcome of that evaluation, or of none if it is 0. Return its merit."""
+        merit = merit_of(value, violation)
+        self.failures += evaluation > 0 and not math.isfinite(value + violation)
+        if merit < self.best_merit or (self.outdated and is_feasible(merit)):
+            copy(self.best_variables, variables)
+            self.best_merit, self.best_value, self.best_violation = merit, value, violation
+            self.best_evaluation, self.outdated = evaluation, False
+            if is_feasible(merit):
+                self.extend_history(value, evaluation)
+        return merit
+
+    @inline
+    def extend_history(self, value: float, evaluation: int) -> None:
+        evaluations, values = self.history_evaluations, self.history_values
+        if self.history_length == HISTORY_ROWS:
+            # Drop rows that are close together, leaving at most half, spread over the whole run.
+            gap = 2 * evaluations[HISTORY_ROWS - 1] // HISTORY_ROWS + 1
+            kept = 1
+            for row in range(1, HISTORY_ROWS):
+                if evaluations[row] >= evaluations[kept - 1] + gap:
+                    evaluations[kept], values[kept] = evaluations[row], values[row]
+                    kept += 1
+            self.history_length = kept
+        evaluations[self.history_length], values[self.history_length] = evaluation, value
+        self.history_length += 1
 
     def history(self) -> dict[str, Ints | Vector]:
         return {

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import inspect
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +15,7 @@ from typing import (
     Self,
     TypeVar,
     Union,
+    cast,
     dataclass_transform,
     get_args,
     get_origin,
@@ -23,14 +25,37 @@ from typing import (
 import numpy as np
 
 Entry = TypeVar("Entry")
+Function = TypeVar("Function", bound=Callable[..., Any])
+# What other libraries call our options.
+_SYNONYMS = (
+    dict.fromkeys(("seed", "random_state", "random_seed"), "rng")
+    | dict.fromkeys(("maxfev", "maxfun", "maxiter", "budget", "n_trials", "n_calls"), "max_evals")
+    | dict.fromkeys(("n_jobs", "num_workers"), "workers")
+    | {"vectorized": "batch", "init": "warm_start"}
+)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """The message for a name that is not among the known ones."""
     known = list(known)
+    if (ours := _SYNONYMS.get(str(name))) in known:
+        return f"unknown {what} {name!r}; it is called {ours!r} here"
     if nearest := difflib.get_close_matches(str(name), known, n=1):
         return f"unknown {what} {name!r}; did you mean {nearest[0]!r}?"
     return f"unknown {what} {name!r}; choose from {', '.join(known)}"
+
+
+def naming_unknown_options(function: Function) -> Function:
+    """Have an unknown keyword refused with the name that was probably meant."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @functools.wraps(function)
+    def checking(*positional: Any, **named: Any) -> Any:
+        for option in named.keys() - known:
+            raise TypeError(unknown("option", option, known))
+        return function(*positional, **named)
+
+    return cast(Function, checking)
 
 
 def look_up(what: str, name: str, table: Mapping[str, Entry]) -> Entry:

@@ -1,6 +1,8 @@
 """The registry of methods. A line here enrols one in the CLI, studies and the contract tests."""
 
 import importlib
+from collections.abc import Callable
+from typing import Any
 
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import look_up
@@ -29,6 +31,7 @@ METHODS = {
     "tracker": "tracker:Tracker",
 }
 CLASSES = {home.partition(":")[2]: name for name, home in METHODS.items()}
+AnyMethod = str | Method | Callable[..., Any]
 DEFAULT_DYNAMIC = "tracker"
 DEFAULT_STATIC = "adaptive"
 
@@ -39,12 +42,18 @@ def method_class(name: str) -> type[Method]:
     return found
 
 
-def as_method(method: str | Method | type[Method]) -> Method:
-    """A name or a class gives that method's defaults."""
+def as_method(method: AnyMethod) -> Method:
+    """A name or a class gives that method's defaults. Anything else to call is a user's factory."""
     if isinstance(method, str):
         return method_class(method)()
     if isinstance(method, type) and issubclass(method, Method):
         return method()
-    if not isinstance(method, Method):
-        raise TypeError(f"method must be a name or a method's parameters, not {method!r}")
-    return method
+    if isinstance(method, Method):
+        return method
+    if not callable(method):
+        raise TypeError(
+            f"method must be a name, a method's parameters or a factory, not {method!r}"
+        )
+    from driftswarm.methods.in_python import InPython
+
+    return InPython(factory=method)

@@ -13,8 +13,8 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import blocks, dot, inside, padded, read, where, write
 from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
+from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.random import Random
-from driftswarm.engine.record import INFEASIBLE
 from driftswarm.parts.algebra import FINEST, combine, length, mix, rank, rounding
 from driftswarm.parts.folding import fold, unfold
 
@@ -135,7 +135,7 @@ class CMAES(Struct):
         self.stale = 0 if least < self.best or median < self.level else self.stale + 1
         self.best, self.level = min(self.best, least), min(self.level, median)
         quartile = values[order[3 * count // 4]]
-        if quartile < INFEASIBLE:
+        if is_feasible(quartile):
             latest = quartile - least
             earlier = self.spread if self.spread < math.inf else latest
             self.spread = latest + SPREAD_MEMORY * (earlier - latest)
@@ -149,7 +149,9 @@ class CMAES(Struct):
     @inline
     def has_collapsed(self) -> bool:
         """Whether its points, or their values, can no longer be told apart."""
-        return self.width < FINEST or self.spread <= rounding(min(self.best, INFEASIBLE))
+        return self.width < FINEST or self.spread <= rounding(
+            self.best if is_feasible(self.best) else 0.0
+        )
 
     @kernel
     def adapt(self) -> None:

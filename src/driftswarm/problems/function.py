@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Address, Row, Vector
-from driftswarm.engine.callbacks import call_python
 from driftswarm.engine.settings import checked, parameter
 from driftswarm.problems.problem import NEVER, Landscape, Problem
 

@@ -1,54 +1,19 @@
-"""The user's objective: how it is called, and what it may return."""
+"""The user's objective: how it is called."""
 
 import dataclasses
-import numbers
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, cast
 
-import numpy as np
-from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
-from driftswarm.compiler.struct import Vector
+from driftswarm.compiler.arguments import NumbaError
 from driftswarm.engine.objective import Objective, compiled_objective, is_plain
 from driftswarm.engine.settings import checked
+from driftswarm.outcome import ShapeError
 from driftswarm.space import Space
 
-
-class ShapeError(ValueError):
-    """The objective's answer has the wrong shape, which is a fault of the program, not a point."""
-
-
-def as_floats(answer: Any, demand: str = "the objective must return") -> Vector:
-    if hasattr(answer, "filled"):  # Under a masked array's mask lies rubbish.
-        answer = answer.astype(float).filled(np.nan)
-    # Tensors that track gradients convert only through `item`.
-    values = np.asarray(answer.item() if getattr(answer, "shape", None) == () else answer)
-    is_real = values.dtype.kind in "biuf" or (
-        values.dtype.kind == "O" and all(isinstance(each, numbers.Number) for each in values.flat)
-    )
-    if not is_real:
-        raise TypeError(f"{demand} real numbers, or NaN for a failure, not {answer!r}")
-    return values.astype(float, copy=False)
-
-
-def as_number(answer: Any) -> float:
-    if isinstance(answer, float | int):
-        return float(answer)
-    values = as_floats(answer)
-    if values.size != 1:
-        raise ShapeError(f"the objective must return one number, not shape {values.shape}")
-    return float(values.item())
-
-
-def as_numbers(answer: Any, count: int) -> Vector:
-    values = as_floats(answer)
-    if values.shape not in ((count,), (count, 1)):
-        raise ShapeError(
-            f"with batch=True the objective must return shape ({count},), a value for each of "
-            f"the {count} rows, not shape {values.shape}"
-        )
-    return values.reshape(count)
+BATCH_DEMAND = "with batch=True the objective must return"
 
 
 def is_fault(error: BaseException) -> bool:
@@ -74,6 +39,15 @@ class Function:
             raise TypeError(f"the objective must be a function, not {fun!r}")
         return cls(fun, args if isinstance(args, tuple) else (args,), checked("batch", batch, bool))
 
+    @property
+    def has_clock(self) -> bool:
+        """Whether it is a built-in problem that moves as it is called."""
+        return _is_problem(self.fun) and bool(cast(Any, self.fun).dynamic)
+
+    def exclusive(self) -> AbstractContextManager[Any]:
+        """Compiled code shares a built-in problem's memory with other threads."""
+        return cast(Any, self.fun).exclusive() if _is_problem(self.fun) else nullcontext()
+
     def compiled(self, space: Space) -> Objective | None:
         """Its form for the compiled loop, if it has one."""
         if self.batch or space.is_named:
@@ -85,5 +59,8 @@ class Function:
             return None
         try:
             return compiled_objective(self.fun, len(space.names), self.args)
-        except (NumbaError, ValueError):  # Called from Python, it works or gives its own error.
+        except (
+            NumbaError,
+            ValueError,
+        ):  # Called from Python, it works or gives its own error.
             return None

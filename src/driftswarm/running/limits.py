@@ -1,15 +1,29 @@
 """When a run stops, and why."""
 
+import enum
 import math
 import time
 
-from driftswarm.engine.ledger import Ledger
+from driftswarm.engine.merit import merit_of
 from driftswarm.engine.method import Method
-from driftswarm.engine.search import Search
 from driftswarm.engine.settings import checked
+from driftswarm.running.ask_tell import AskTell
 
 UNLIMITED = 2**62
 LEAST_PATIENCE, MOST_PATIENCE = 2_000, 50_000
+
+
+class Stop(enum.Enum):
+    TARGET = "target ({target:g}) was reached"
+    MAX_EVALS = "max_evals ({evaluations:,}) was reached"
+    DEFAULT_MAX_EVALS = "the default max_evals ({evaluations:,}) was reached"
+    MAX_TIME = "max_time ({max_time:g} s) was reached"
+    EXHAUSTED = "every point of the space was tried"
+    STALLED = "{patience:,} points in a row were infeasible or tried before"
+    CONSTRAINT_CALLS = "the constraints were called as often as max_evals allows"
+    CONVERGED = "{method} converged"
+    GAVE_UP = "{method} gave up"
+    CALLBACK = "the callback asked to stop"
 
 
 class Limits:
@@ -29,30 +43,48 @@ class Limits:
         self.budget = self.max_evals if self.is_stated else method.default_budget(dim)
         self.evaluations: int = self.budget or UNLIMITED
         self.patience = min(max(self.evaluations, LEAST_PATIENCE), MOST_PATIENCE)
-        self.deadline = math.inf
+        self.deadline, self.method = math.inf, method.name
 
-    def start_clock(self) -> None:
+    def impose_on(self, search: AskTell) -> None:
+        """Start the clock, and let compiled code stop by itself."""
         if self.max_time is not None:
             self.deadline = time.perf_counter() + self.max_time
+        if self.target is not None:
+            search.driver.target = merit_of(search.record.sign * self.target, 0.0)
+        search.driver.heeds_convergence = not self.is_stated
+        if search.skips_points:
+            search.dispatcher.patience = self.patience
+        if search.feasibility is not None:
+            search.feasibility.budget = min(self.evaluations, MOST_PATIENCE)
 
-    def is_reached_by(self, value: float, sign: float) -> bool:
-        return self.target is not None and -math.inf < sign * value <= sign * self.target
+    def describe(self, stop: Stop) -> str:
+        return stop.value.format_map(vars(self))
 
-    def reason(self, search: Search, ledger: Ledger | None) -> str | None:
-        record = search.record
-        if self.is_reached_by(record.sign * record.best_value, record.sign):
-            return f"target ({self.target:g}) was reached"
-        if search.nfev >= self.evaluations:
-            name = "max_evals" if self.max_evals else "the default max_evals"
-            return f"{name} ({self.evaluations:,}) was reached"
-        if ledger is not None and 0 < ledger.memo.size == ledger.memo.count:
-            return "every point of the space was tried"
-        if ledger is not None and ledger.streak >= self.patience and search.driver.told == 0:
-            return f"the last {ledger.streak:,} points were all infeasible or tried before"
-        if search.state.evaluations and time.perf_counter() >= self.deadline:
-            return f"max_time ({self.max_time:g} s) was reached"
-        if search.state.converged and not self.is_stated:
-            has_answer = record.best_value < record.feasible_below
-            return f"{search.method.name} {'converged' if has_answer else 'gave up'}"
-        search.state.converged = False
+    def reason(self, search: AskTell, is_waiting: bool) -> Stop | None:
+        """`is_waiting` says that trials are under way, which may yet change things."""
+        record, driver = search.record, search.driver
+        if record.best_merit <= driver.target:
+            return Stop.TARGET
+        if record.nfev >= self.evaluations:
+            return Stop.MAX_EVALS if self.max_evals else Stop.DEFAULT_MAX_EVALS
+        if self.max_time is not None and time.perf_counter() >= self.deadline:
+            return Stop.MAX_TIME if is_waiting or driver.state.evaluations else None
+        if is_waiting:
+            return None
+        if driver.heeds_convergence and driver.state.converged:
+            return Stop.CONVERGED if record.has_answer else Stop.GAVE_UP
+        return self._out_of_points(search) if search.skips_points else None
+
+    def _out_of_points(self, search: AskTell) -> Stop | None:
+        dispatcher, feasibility = search.dispatcher, search.feasibility
+        if dispatcher.repeats.settled >= dispatcher.size:
+            return Stop.EXHAUSTED
+        if dispatcher.streak == 0 or dispatcher.batch_number == search.driver.batches:
+            return None
+        if feasibility is not None and feasibility.calls >= feasibility.allowance(
+            search.record.nfev
+        ):
+            return Stop.CONSTRAINT_CALLS
+        if dispatcher.streak >= self.patience and not search.retry_failures():
+            return Stop.STALLED
         return None

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from driftswarm.engine.search import Search
+from driftswarm.engine.record import Record
 from driftswarm.running.limits import Limits
 
 DELAY_SECONDS = 2.0
@@ -22,10 +22,10 @@ def _is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def _line(search: Search, limits: Limits, count: Callable[[], int], seconds: float) -> str:
-    record, nfev = search.record, count()
+def _line(record: Record, limits: Limits, count: Callable[[], int], seconds: float) -> str:
+    nfev = count()
     line = f"{nfev:,} evaluations, {datetime.timedelta(seconds=int(seconds))}"
-    if record.best_value < record.feasible_below:
+    if record.has_answer:
         line += f", best {record.sign * record.best_value:.6g}"
     if limits.budget is None and not limits.max_time:
         return line
@@ -46,14 +46,14 @@ def _draw(describe: Callable[[float], str], ended: threading.Event, delay: float
 
 @contextlib.contextmanager
 def progress_line(
-    search: Search, limits: Limits, count: Callable[[], int], wanted: bool | None
+    record: Record, limits: Limits, count: Callable[[], int], wanted: bool | None
 ) -> Iterator[None]:
     """With `wanted` None, it appears only in long runs that someone is watching."""
     if not (_is_watched() if wanted is None else wanted) or not _drawing.acquire(blocking=False):
         yield
         return
     ended, delay = threading.Event(), 0 if wanted else DELAY_SECONDS
-    describe = functools.partial(_line, search, limits, count)
+    describe = functools.partial(_line, record, limits, count)
     painter = threading.Thread(target=_draw, args=(describe, ended, delay), daemon=True)
     painter.start()
     try:

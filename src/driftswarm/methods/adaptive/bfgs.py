@@ -13,7 +13,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import blocks, padded, read, write
 from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
-from driftswarm.engine.record import INFEASIBLE
+from driftswarm.engine.merit import is_feasible
 from driftswarm.parts.algebra import FINEST, length, mix, place_of_least, rounding
 from driftswarm.parts.folding import fold, unfold
 
@@ -91,7 +91,7 @@ class BFGS(Struct):
     def learn(self) -> None:
         if self.needed > 2 * len(self.axes) and not self.on_line:
             self.value = self.values[self.needed - 1]
-        if self.value >= INFEASIBLE:
+        if not is_feasible(self.value):
             self.strikes = MAX_STRIKES
         elif self.on_line:
             self.step()
@@ -108,7 +108,7 @@ class BFGS(Struct):
         usable = True
         for i in range(len(self.axes)):
             ahead, behind, probe = self.values[2 * i], self.values[2 * i + 1], self.probes[i]
-            if max(ahead, behind) >= INFEASIBLE:
+            if not is_feasible(max(ahead, behind)):
                 self.probes[i], usable = probe / 10, False
             self.slopes[i] = (ahead - behind) / (2 * probe)
             bend = max(abs(ahead + behind - 2 * self.value), rounding(self.value) / 2, 1e-200)
@@ -169,7 +169,7 @@ class BFGS(Struct):
         self.on_line = False
 
         moved = abs(self.stride) * length(self.directions[0])
-        if gain <= rounding(self.value) or moved <= FINEST or self.values[1] >= INFEASIBLE:
+        if gain <= rounding(self.value) or moved <= FINEST or not is_feasible(self.values[1]):
             self.strikes += 1
         self.pace, self.gain = max(gain, self.gain), gain
         if gain > 0.0:

@@ -5,8 +5,8 @@ import math
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Row
+from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import START, BatchState
-from driftswarm.engine.record import INFEASIBLE
 from driftswarm.methods.adaptive.bfgs import BFGS, MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.scouts import Scouts
@@ -130,7 +130,7 @@ class AdaptiveState(BatchState):
     def launch(self) -> None:
         """From one point, the cloud and the descent would often find the same minimum."""
         self.phase, self.cloud_size = SEARCHING, self.least_cloud
-        stays = self.is_guided or self.scouts.value >= INFEASIBLE
+        stays = self.is_guided or not is_feasible(self.scouts.value)
         self.cloud.restart(self.best if stays else self.scouts.spot, CLOUD_WIDTH)
         if self.is_guided:  # A guess may lie in the right valley, yet be worse than a plateau.
             self.descent.restart(self.spot, GUIDED_PROBE)
@@ -152,7 +152,7 @@ class AdaptiveState(BatchState):
         if self.differences.count == self.differences.size:
             self.tend_differences()
         if self.steering.used >= self.steering.round_length:
-            lag = self.cloud.level - self.best_value if self.cloud.level < INFEASIBLE else 0.0
+            lag = self.cloud.level - self.best_value if is_feasible(self.cloud.level) else 0.0
             self.steering.end_round(NEGLIGIBLE * max(lag, abs(self.best_value)))
             if len(self.descent.axes) == 0:  # Else a settled run would only repeat itself.
                 self.scouts.send(2)
@@ -205,7 +205,7 @@ class AdaptiveState(BatchState):
         population.learn()
         least = population.values[population.order[0]]
         spread = population.values[population.order[population.size // 2]] - least
-        lag = least - self.best_value if least < INFEASIBLE else 0.0
+        lag = least - self.best_value if is_feasible(least) else 0.0
         if least == math.inf or spread <= max(rounding(least), lag / HOPELESS_SPREADS):
             population.restart(3 * population.size // 2)
 

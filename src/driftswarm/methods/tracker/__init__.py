@@ -33,6 +33,10 @@ class Tracker(Method):
                 f"most 1, not {self.max_step}"
             )
 
+    @property
+    def takes_constraints(self) -> bool:
+        return True
+
     def start(self, task: Task) -> State:
         if self.online:
             return OnlineState.of(climbing_fields(task, 2, self.moves, self.max_step))

@@ -1,0 +1,81 @@
+"""The trials since the last snapshot, appended to a second file as each one finishes."""
+
+import contextlib
+import io
+import json
+import struct
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftswarm.engine.trial import Trial
+
+_FRAME = struct.Struct("<II")  # A record's length and checksum.
+_HEAD = struct.Struct(
+    "<qdddII"
+)  # nfev, value, seconds, violation; how many variables, constraints.
+
+
+def as_json(value: Any) -> bytes:
+    """What JSON cannot hold is kept as its text."""
+
+    def plain(other: Any) -> Any:
+        return other.tolist() if hasattr(other, "tolist") else str(other)
+
+    return json.dumps(value, default=plain, skipkeys=True).encode()
+
+
+def encode(trials: Iterable[Trial], run: int) -> bytes:
+    """Checksums start from the run's own number, so another run's records never pass."""
+    records: list[bytes] = []
+    for number, variables, value, seconds, violation, constraints, note in trials:
+        record = _HEAD.pack(number, value, seconds, violation, len(variables), len(constraints))
+        record += variables.astype("<f8", copy=False).tobytes()
+        record += struct.pack(f"<{len(constraints)}d", *constraints)
+        record += as_json(note) if note else b""
+        records += _FRAME.pack(len(record), zlib.crc32(record, run)), record
+    return b"".join(records)
+
+
+def decode(stored: bytes, run: int) -> list[Trial]:
+    trials, at = [], 0
+    while at + _FRAME.size <= len(stored):
+        length, checksum = _FRAME.unpack_from(stored, at)
+        record, at = stored[at + _FRAME.size : at + _FRAME.size + length], at + _FRAME.size + length
+        if len(record) >= _HEAD.size and zlib.crc32(record, run) == checksum:
+            number, value, seconds, violation, width, count = _HEAD.unpack_from(record)
+            floats = np.frombuffer(record, "<f8", width + count, _HEAD.size).astype(float)
+            note = json.loads(record[_HEAD.size + floats.nbytes :] or b"null")
+            constraints = tuple(floats[width:].tolist())
+            trials.append(
+                Trial(number, floats[:width], value, seconds, violation, constraints, note)
+            )
+    return trials
+
+
+class Journal:
+    def __init__(self, checkpoint: Path, run: int) -> None:
+        self.path, self._run = checkpoint.with_name(f"{checkpoint.name}.journal"), run
+        self._file: io.FileIO | None = None
+
+    def stored(self) -> bytes:
+        return self.path.read_bytes() if self.path.exists() else b""
+
+    def append(self, trial: Trial) -> None:
+        if self._file is None:
+            self._file = io.FileIO(self.path, "w")
+        self._file.write(encode([trial], self._run))
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+    def clear(self) -> None:
+        """If the file stays, the numbers of its records show that they are old."""
+        self.close()
+        with contextlib.suppress(OSError):
+            self.path.unlink()

@@ -1,0 +1,199 @@
+"""`constraints=` at work: each new point is repaired, and ruled out if it is still infeasible."""
+
+import hashlib
+from typing import Any, Self
+
+import numpy as np
+
+from driftswarm.compiler.struct import Arrays, Vector
+from driftswarm.constraints.forms import Constraint, as_constraints
+from driftswarm.constraints.repair import WORST, Repair
+from driftswarm.engine.box import Codec
+from driftswarm.engine.method import Method
+from driftswarm.engine.search import Search
+from driftswarm.engine.sequencer import Sequencer
+from driftswarm.engine.settings import checked
+from driftswarm.engine.trial import describe
+from driftswarm.space import Space
+
+MAX_SLOPES = 10_000_000  # Constraints times variables.
+MAX_HELD = 128  # Constraints that one step holds at once.
+STEPS = 20
+SETBACKS = 3  # Steps that fail to halve the violation, even with fresh slopes.
+# A repair costs about (variables + 10) calls. A run may make one for each evaluation of its
+# budget, and 20 more for each feasible point that it finds.
+CALLS_BESIDE_SLOPES, REPAIRS_PER_EVALUATION, LEAST_CALLS = 10, 20, 1000
+_FAILED = float("nan")  # Told from a constraint's own NaN by identity.
+
+
+class Feasibility:
+    def __init__(
+        self, constraints: list[Constraint], space: Space, tolerance: float, repairs: bool
+    ) -> None:
+        self.constraints, self._space = constraints, space
+        self.tolerance, self.repairs = tolerance, repairs
+        self.skips_errors = False
+        self.budget = 0  # Of evaluations.
+        self.calls = 0  # Of each constraint.
+        self.first_error: str | None = None
+        # The first point measured and the values there, by which a checkpoint knows the functions.
+        self.sample: tuple[Vector, Vector] | None = None
+        self._repair: Repair | None = None
+        self._parts: list[tuple[Constraint, Vector]] = []
+        self._movable: list[int] = []
+        self._has_slopes = False
+
+    @classmethod
+    def of(
+        cls, given: Any, space: Space, method: Method, tolerance: float, repairs: bool
+    ) -> Self | None:
+        tolerance = checked("constraint_tolerance", tolerance, float, 0)
+        repairs = checked("repair", repairs, bool) and not method.limits_steps
+        if not (constraints := as_constraints(given, len(space.names))):
+            return None
+        if not method.takes_constraints:
+            raise ValueError(
+                f"constraints need a static method or tracker, which {method.name} is not"
+            )
+        return cls(constraints, space, tolerance, repairs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.constraints, self._space, self.tolerance, self.repairs)
+
+    def describe(self) -> list[str]:
+        """A digest of each one's numbers. Functions are known by `sample`."""
+        digests = []
+        for function, lower, upper, _ in self.constraints:
+            matrix = np.zeros(0) if callable(function) else function.ravel()
+            flat = np.concatenate([lower, upper, [self.tolerance], matrix])
+            digests.append(hashlib.sha256(flat.tobytes()).hexdigest()[:32])
+        return digests
+
+    def export(self) -> Arrays:
+        return {"calls": np.array(self.calls)}
+
+    def restore(self, exported: Arrays) -> None:
+        self.calls = int(exported["calls"])
+
+    def allowance(self, nfev: int) -> int:
+        """How many calls may have been made by now."""
+        repairs = self.budget + REPAIRS_PER_EVALUATION * nfev
+        return max(LEAST_CALLS, (len(self._space.names) + CALLS_BESIDE_SLOPES) * repairs)
+
+    def repair_batch(self, search: Search, sequencer: Sequencer) -> None:
+        """It changes nothing until all are done, so that an interrupt cannot split it."""
+        driver, batch = search.driver, search.driver.batch
+        points = np.array(batch.points[batch.first + sequencer.reached : batch.first + batch.count])
+        variables = search.waiting_points()[sequencer.reached - driver.told :]
+        violations, found = np.zeros(len(points)), search.nfev
+        self._has_slopes = False  # They serve one batch, so a checkpoint need not hold them.
+        for k, (point, row) in enumerate(zip(points, variables, strict=True)):
+            violations[k] = self._mend(driver.codec, point, row, self.allowance(found))
+            found += violations[k] == 0.0
+        sequencer.take_repairs(points, variables, violations)
+
+    def values_at(self, variables: Vector) -> Vector:
+        found = [self._call(constraint, variables) for constraint in self.constraints]
+        return np.hstack([np.ravel(each) for each in found]).astype(float)
+
+    def violation_at(self, codec: Codec, variables: Vector) -> float:
+        return self._mend(codec, codec.encode(variables), variables, allowance=0)
+
+    def _call(self, constraint: Constraint, variables: Vector) -> Any:
+        if not callable(constraint.function):
+            return constraint.function @ variables
+        try:
+            found = constraint.function(self._space.point(variables), *constraint.args)
+        except Exception as error:
+            if not self.skips_errors:
+                raise
+            self.first_error = self.first_error or describe(error)
+            return _FAILED
+        if not isinstance(found, float):
+            constraint.check_kind(found)
+        return found
+
+    def _measure(self, variables: Vector) -> None:
+        self.calls += 1
+        for constraint, values in self._parts:
+            found = self._call(constraint, variables)
+            if found is not _FAILED and (found is None or _length(found) != len(values)):
+                raise ValueError(f"a constraint must give {len(values)} numbers, not {found!r}")
+            values[:] = found
+
+    def _allocate(self, codec: Codec, variables: Vector) -> Repair | None:
+        """The constraints show their lengths at the first point where none of them raises."""
+        found = [self._call(constraint, variables) for constraint in self.constraints]
+        if any(each is _FAILED for each in found):
+            self.calls += 1
+            return None
+        bounds = []
+        for constraint, length in zip(self.constraints, map(_length, found), strict=True):
+            if len(constraint.lower) not in (1, length):
+                raise ValueError(f"a constraint gave {length} numbers for {len(constraint.lower)}")
+            bounds.append(np.full((2, length), [constraint.lower, constraint.upper]))
+        lower, upper = np.hstack(bounds)
+        count, dim = len(lower), codec.box.dim
+        if count * dim > MAX_SLOPES:
+            raise ValueError(f"constraints times variables must be at most {MAX_SLOPES:,}")
+        magnitudes = np.nan_to_num(np.abs([lower, upper]), posinf=0.0).max(axis=0)
+        repair = Repair(
+            codec=codec,
+            lower=lower,
+            upper=upper,
+            tolerances=np.maximum(self.tolerance, 8 * np.spacing(magnitudes)),
+            variables=np.zeros(len(variables)),
+            jacobian=np.zeros((count, dim)),
+            basis=np.zeros((min(dim, count, MAX_HELD) + 1, dim)),
+            **{name: np.zeros(count) for name in ("values", "base_values", "norms")},
+            **{name: np.zeros(dim) for name in ("point", "base", "step", "loose")},
+        )
+        parts = np.split(repair.values, np.cumsum([each.shape[1] for each in bounds])[:-1])
+        self._parts = list(zip(self.constraints, parts, strict=True))
+        self._movable = np.flatnonzero((codec.steps == 0) & self.repairs).tolist()
+        return repair
+
+    def _mend(self, codec: Codec, point: Vector, variables: Vector, allowance: int) -> float:
+        """Move the point towards the constraints, and return the violation that is left."""
+        repair = self._repair = self._repair or self._allocate(codec, variables)
+        if repair is None:
+            return WORST
+        repair.point[:] = point
+        self._measure(variables)
+        if self.sample is None and np.isfinite(repair.values).all():
+            self.sample = variables.copy(), repair.values.copy()
+        repair.accept()
+        if self._movable and repair.violation() < WORST and not repair.is_mended():
+            self._descend(repair, allowance)
+            if not np.array_equal(point, repair.base):
+                point[:] = repair.base
+                codec.decode_for_python(point, variables)
+        return min(repair.violation(), WORST)
+
+    def _descend(self, repair: Repair, allowance: int) -> None:
+        is_stale, length, setbacks = not self._has_slopes, 1.0, 0
+        for _ in range(STEPS):
+            if self.calls + is_stale * len(self._movable) >= allowance:
+                return
+            if is_stale:
+                self._differentiate(repair)
+            left = 1.0
+            if repair.propose(length):
+                self._measure(repair.variables)
+                left = repair.review()
+            setbacks += is_stale and left > 0.5
+            if repair.is_mended() or setbacks == SETBACKS or (is_stale and left == 1.0):
+                return
+            length = length / 4 if is_stale and left > 1.0 else 1.0
+            is_stale = left > 0.5
+
+    def _differentiate(self, repair: Repair) -> None:
+        for k in self._movable:
+            repair.nudge(k)
+            self._measure(repair.variables)
+            repair.take_slopes(k)
+        self._has_slopes = True
+
+
+def _length(found: Any) -> int:
+    return 1 if isinstance(found, float) else len(found) if type(found) is list else np.size(found)

@@ -1,0 +1,101 @@
+"""What an objective may return: a number, or an `Outcome`. Workers load this without Numba."""
+
+import math
+import numbers
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_FOR_MORE = "to return constraints or other results too, use ds.Outcome(value, constraints=[...])"
+
+
+class ShapeError(ValueError):
+    """The objective's answer has the wrong shape, which is a fault of the program, not a point."""
+
+
+class Outcome:
+    """All that one evaluation tells.
+
+    The point is feasible when each of the `constraints` is at most 0. Other keywords are kept in
+    `extras`, and become columns of the trials and the log. `value` may be None or NaN if there is
+    none.
+    """
+
+    __slots__ = ("constraints", "extras", "value", "violation")
+
+    def __init__(self, value: Any, constraints: ArrayLike | None = None, **extras: Any) -> None:
+        self.value = math.nan if value is None else as_number(value)
+        self.constraints = () if constraints is None else _as_constraints(constraints)
+        # `max` keeps a NaN that comes first, and a constraint that is NaN fails the trial.
+        self.violation = sum([max(each, 0.0) for each in self.constraints], 0.0)
+        self.extras = extras
+
+    def __repr__(self) -> str:
+        named = ({"constraints": list(self.constraints)} if self.constraints else {}) | self.extras
+        shown = [repr(self.value), *(f"{name}={value!r}" for name, value in named.items())]
+        return f"Outcome({', '.join(shown)})"
+
+
+def has_booleans(values: Any) -> bool:
+    if isinstance(values, list | tuple):
+        return any(type(each) is not float and has_booleans(each) for each in values)
+    return isinstance(values, bool) or str(getattr(values, "dtype", "")).endswith("bool")
+
+
+def _as_constraints(given: Any) -> tuple[float, ...]:
+    if has_booleans(given):
+        raise ShapeError(
+            "an Outcome's constraints are numbers that are met at 0 or below, not True or False; "
+            "for a <= b, give a - b"
+        )
+    return tuple(as_floats(given, "an Outcome's constraints must be").ravel().tolist())
+
+
+def as_floats(answer: Any, demand: str = "the objective must return") -> NDArray[np.float64]:
+    if hasattr(answer, "filled"):  # Under a masked array's mask lies rubbish.
+        answer = answer.astype(float).filled(np.nan)
+    try:  # Tensors that track gradients convert only through `item`.
+        values = np.asarray(answer.item() if getattr(answer, "shape", None) == () else answer)
+    except ValueError:
+        raise ShapeError(f"{demand} numbers, not {reprlib.repr(answer)}; {_FOR_MORE}") from None
+    is_real = values.dtype.kind in "biuf" or (
+        values.dtype.kind == "O" and all(isinstance(each, numbers.Number) for each in values.flat)
+    )
+    if not is_real:
+        hint = f"; {_FOR_MORE}" * isinstance(answer, tuple | dict)
+        raise TypeError(f"{demand} real numbers, or NaN for a failure, not {answer!r}{hint}")
+    return values.astype(float, copy=False)
+
+
+def as_number(answer: Any) -> float:
+    if isinstance(answer, float | int):
+        return float(answer)
+    values = as_floats(answer)
+    if values.size != 1:
+        raise ShapeError(
+            f"the objective must return one number, not shape {values.shape}; {_FOR_MORE}"
+        )
+    return float(values.item())
+
+
+def as_answer(answer: Any) -> float | Outcome:
+    return answer if isinstance(answer, Outcome) else as_number(answer)
+
+
+def as_answers(answers: Any, count: int, demand: str) -> NDArray[np.float64] | list[Any]:
+    """One for each of so many points: an array, or a list if any is an `Outcome`."""
+    if isinstance(answers, Outcome):
+        answers = [answers]
+    is_mixed = isinstance(answers, list | tuple) or getattr(answers, "dtype", None) == np.object_
+    if is_mixed and Outcome in map(type, answers):
+        found: Any = list(map(as_answer, answers))
+        shape: tuple[int, ...] = (len(found),)
+    else:
+        found = as_floats(answers, demand)
+        shape, found = found.shape, found.reshape(-1)
+    if shape not in ((count,), (count, 1)) and not (count == 1 and shape == ()):
+        hint = f"; {_FOR_MORE}" * isinstance(answers, tuple)
+        raise ShapeError(f"{demand} shape ({count},), one for each point, not shape {shape}{hint}")
+    return found  # type: ignore[no-any-return]

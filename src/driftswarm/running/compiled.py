@@ -1,0 +1,130 @@
+"""The loop in compiled code, for runs in which no trial needs Python but for the objective."""
+
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from driftswarm.compiler.jit import entry_point
+from driftswarm.compiler.struct import Matrix, Vector, numba_type
+from driftswarm.engine.driver import Driver
+from driftswarm.engine.python_objective import PythonObjective
+from driftswarm.engine.search import driving
+from driftswarm.outcome import Outcome, as_answers, as_number
+from driftswarm.running.ask_tell import AskTell
+from driftswarm.running.function import BATCH_DEMAND, Function
+from driftswarm.running.limits import Limits
+from driftswarm.running.options import Options
+from driftswarm.running.scheduler import Scheduler
+
+WORTH_A_RECORD = 2e-4  # Seconds. With a checkpoint, each slower evaluation is journaled.
+
+
+class _MoreThanNumbersError(Exception):
+    """The objective returned outcomes, which the scheduler must take from here on."""
+
+
+def _as_number(answer: Any) -> float:
+    if isinstance(answer, Outcome):
+        raise _MoreThanNumbersError([answer])
+    return as_number(answer)
+
+
+class CompiledLoop:
+    def __init__(
+        self,
+        function: Function,
+        search: AskTell,
+        limits: Limits,
+        options: Options,
+        scheduler: Scheduler,
+        is_saved: bool,
+    ) -> None:
+        self._function, self._search, self._limits = function, search, limits
+        self._scheduler, self._slow = scheduler, WORTH_A_RECORD if is_saved else math.inf
+        self._objective: Any = None
+        self.was_slow = False
+        # An exception must be known to be the objective's, and to be one point's.
+        is_unclear = options.skips and (function.batch or search.method.has_own_generator)
+        needs_python = options.has_pool or options.log is not None or search.feasibility is not None
+        self.is_usable = not (needs_python or is_unclear or search.trials.violations.any())
+        self._compiled = function.compiled(search.space) if self.is_usable else None
+        if self._compiled is None and (is_saved or (function.batch and search.skips_points)):
+            self.is_usable = False
+
+    def step(self) -> None:
+        """Go on until Python has something to decide, or for about 50 ms."""
+        started = perf_counter()
+        try:
+            if self._compiled is not None:
+                self._with_compiled_objective()
+            elif self._function.batch:
+                self._with_batch_objective()
+            else:
+                self._with_python_objective()
+        except _MoreThanNumbersError as found:
+            self.is_usable, (answers,) = False, found.args
+            since = started if self._objective is None else self._objective.clock
+            self._scheduler.adopt(answers, (perf_counter() - since) / len(answers))
+        except Exception as error:
+            self._scheduler.adopt([self._scheduler.tolerated(error)], math.nan)
+
+    def _chunk(self, objective: Any, until: int) -> float:
+        search = self._search
+        loop = search.dispatcher if search.skips_points else search.driver
+        drive = driving(loop, objective, unlocked=objective is self._compiled)
+        return search.search.chunk(drive, until, self._slow)
+
+    def _with_compiled_objective(self) -> None:
+        """Timing each evaluation would cost more than some take, so they share a chunk's time."""
+        trials, seconds = self._search.trials, math.nan
+        row, nfev = trials.at, self._search.record.nfev
+        try:
+            with self._function.exclusive():
+                seconds = self._chunk(self._compiled, self._limits.evaluations)
+        finally:
+            trials.share_time(row, nfev, seconds)
+            self.was_slow = seconds > self._slow
+
+    def _caller(self) -> Callable[[Any], Any]:
+        fun, args, space = self._function.fun, self._function.args, self._search.space
+        if space.is_named:
+            named = space.points if self._function.batch else space.point
+            return lambda x: fun(named(x), *args)
+        return (lambda x: fun(x, *args)) if args else fun
+
+    def _with_python_objective(self) -> None:
+        search, limits = self._search, self._limits
+        if self._objective is None or self._objective.room() == 0:
+            call = self._caller()
+            self._objective = PythonObjective.of(call, _as_number, search.driver, limits.deadline)
+        self._objective.clock = perf_counter()
+        until = min(limits.evaluations, search.record.nfev + self._objective.room())
+        self._chunk(self._objective, until)
+
+    def _with_batch_objective(self) -> None:
+        call, driver, deadline = self._caller(), self._search.driver, self._limits.deadline
+        fill = entry_point(Driver.fill, *map(numba_type, (Driver, Matrix)))
+        take = entry_point(Driver.take, *map(numba_type, (Driver, Vector, int, float)))
+        answers, width, empty = np.empty(len(driver.tickets)), len(driver.scratch), np.empty
+        view: Any = (
+            answers.data
+        )  # It takes only floats of the right shape, and checks them quickest.
+        driver.until = self._limits.evaluations
+        count, started = take(driver, answers, 0, 0.0), perf_counter()
+        while count > 0:
+            points = empty((count, width))  # The objective may edit it, or keep it.
+            fill(driver, points)
+            values = call(points)
+            try:
+                view[:count] = values
+            except (TypeError, ValueError):
+                if isinstance(found := as_answers(values, count, BATCH_DEMAND), list):
+                    raise _MoreThanNumbersError(found) from None
+                answers[:count] = found
+            now = perf_counter()
+            count, started = take(driver, answers, count, now - started), now
+            if now >= deadline:
+                return

@@ -1,0 +1,104 @@
+"""A run of `minimize`: one of two loops takes each step, until a limit stops it."""
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from driftswarm.result import Result, result_of
+from driftswarm.running.ask_tell import AskTell
+from driftswarm.running.callback import as_stopper
+from driftswarm.running.compiled import CompiledLoop
+from driftswarm.running.function import Function
+from driftswarm.running.limits import Limits, Stop
+from driftswarm.running.log import Log
+from driftswarm.running.options import Options
+from driftswarm.running.progress import progress_line
+from driftswarm.running.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from driftswarm.checkpoints.checkpointer import Checkpointer
+
+
+class Run:
+    def __init__(
+        self,
+        function: Function,
+        search: AskTell,
+        limits: Limits,
+        options: Options,
+        checkpointer: "Checkpointer | None",
+    ) -> None:
+        self._search, self._limits, self._options = search, limits, options
+        self._checkpointer = checkpointer
+        self._scheduler = Scheduler(function, search, limits, options)
+        is_saved = checkpointer is not None
+        self._compiled = CompiledLoop(function, search, limits, options, self._scheduler, is_saved)
+        self._stops = None if options.callback is None else as_stopper(options.callback)
+        search.driver.pauses = self._stops is not None
+
+    def result(self) -> Result:
+        is_verified = False
+        try:
+            with contextlib.ExitStack() as resources:
+                resources.enter_context(self._scheduler.pool)
+                if self._checkpointer is not None:
+                    self._checkpointer.verify(self._search, self._scheduler, self._limits)
+                is_verified = True
+                self._open(resources)
+                stop = self._until_stopped()
+        except BaseException as error:
+            if is_verified or not isinstance(error, Exception):  # A refusal has no result.
+                vars(error)["result"] = result = self._final(f"stopped by {type(error).__name__}")
+                if result.nfev:
+                    error.add_note(f"The best so far, which is this exception's .result: {result}")
+            raise
+        return self._final(self._limits.describe(stop))
+
+    def _open(self, resources: contextlib.ExitStack) -> None:
+        scheduler, options, checkpointer = self._scheduler, self._options, self._checkpointer
+        if options.log is not None or checkpointer is not None:
+            resources.enter_context(scheduler.interrupts.installed())
+        log = None
+        if options.log is not None:
+            log = resources.enter_context(contextlib.closing(Log(options.log, self._search.space)))
+        if checkpointer is not None:
+            if log is not None and checkpointer.last_journaled is not None:
+                log.ensure_last(checkpointer.last_journaled)
+            resources.enter_context(checkpointer.saving(self._search, scheduler))
+        if log is not None:
+            scheduler.listeners.append(log.write)
+        line = progress_line(self._search.record, self._limits, self._count, options.progress)
+        resources.enter_context(line)
+
+    def _count(self) -> int:
+        return self._search.record.nfev + len(self._scheduler.waiting())
+
+    def _until_stopped(self) -> Stop:
+        search, limits, scheduler = self._search, self._limits, self._scheduler
+        compiled, checkpointer, driver = self._compiled, self._checkpointer, search.driver
+        limits.impose_on(search)
+        stop, batches = limits.reason(search, False), driver.batches
+        while stop is None:
+            is_compiled = compiled.is_usable and scheduler.is_idle
+            if is_compiled:
+                compiled.step()
+            else:
+                scheduler.step()
+            if checkpointer is not None:
+                checkpointer.tick(is_compiled and compiled.was_slow)
+            stop = limits.reason(search, scheduler.is_waiting)
+            if self._stops and (stop or driver.batches != batches) and search.record.has_point:
+                batches = driver.batches
+                if self._stops(self._result(limits.describe(stop) if stop else "running")):
+                    stop = stop or Stop.CALLBACK
+        return stop
+
+    def _result(self, reason: str) -> Result:
+        search, feasibility = self._search, self._search.feasibility
+        error = self._scheduler.first_error or (feasibility.first_error if feasibility else None)
+        return result_of(search.search, search.space, reason, self._limits.target, error)
+
+    def _final(self, reason: str) -> Result:
+        """With the trials that finished out of turn, unless the target came before them."""
+        if self._search.record.best_merit > self._search.driver.target:
+            self._scheduler.tell_waiting()
+        return self._result(reason)

@@ -1,0 +1,91 @@
+"""Rows of named values, sorted into earlier trials and points still to try."""
+
+import math
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driftswarm.compiler.struct import Matrix
+from driftswarm.engine.trial import COLUMNS
+from driftswarm.engine.trials import Table, most_trials
+from driftswarm.outcome import Outcome, as_answer
+from driftswarm.space import Choice, Space
+
+MOST_ROWS = 2_000_000
+
+
+class Row(NamedTuple):
+    place: str  # For a message, such as "line 12".
+    cells: dict[str, Any]
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or str(value) in ("nan", "<NA>", "")
+
+
+def _check_columns(names: set[str], space: Space) -> None:
+    """Values under another name would be paid for again, in silence."""
+    others = names - {*space.columns, *map(space.column, COLUMNS)}
+    if others and space.column("fun") not in names:
+        raise ValueError(
+            f"it has no column {space.column('fun')!r}. If {min(others)!r} or another holds the "
+            "objective's values, rename it; to have the points tried, keep only the variables"
+        )
+
+
+def _variables(row: Row, space: Space) -> Any:
+    """None if the point is not in the space."""
+    for name, variable in zip(space.columns, space.variables, strict=True):
+        if name not in row.cells:
+            raise ValueError(f"variable {name!r} is missing; it has {', '.join(row.cells)}")
+        value = row.cells[name]
+        if not isinstance(variable, Choice) and (_is_missing(value) or isinstance(value, str)):
+            raise ValueError(f"variable {name!r} must be a number, not {value!r}")
+    try:
+        return space.vector([row.cells[name] for name in space.columns], row.place)
+    except ValueError:
+        return None
+
+
+def _outcome(row: Row, space: Space) -> tuple[float, float] | None:
+    """The value and the violation. None if there is no value, and the point never failed."""
+    value, violation, nfev = (row.cells.get(space.column(n)) for n in ("fun", "violation", "nfev"))
+    violation = 0.0 if _is_missing(violation) else as_answer(violation)
+    if _is_missing(value):
+        has_failed = isinstance(value, float) and not _is_missing(nfev)
+        return (math.nan, violation) if has_failed or violation else None  # type: ignore[return-value]
+    answer = as_answer(value)
+    return (answer.value, answer.violation) if isinstance(answer, Outcome) else (answer, violation)  # type: ignore[return-value]
+
+
+def sorted_out(rows: Iterable[Row], space: Space, sign: float) -> tuple[Table, Matrix]:
+    known, untried, outside, width = [], {}, 0, len(space.names)
+    names: set[str] = set()
+    for count, row in enumerate(rows, 1):
+        if count > MOST_ROWS:
+            raise ValueError(f"it has more than {MOST_ROWS:,} rows")
+        names.update(row.cells)
+        try:
+            variables, outcome = _variables(row, space), _outcome(row, space)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{row.place}: {error}") from None
+        if variables is None:
+            outside += 1
+        elif outcome is None:
+            untried[variables.tobytes()] = variables
+        else:
+            known.append((*outcome, *variables))
+    _check_columns(names, space)
+    if outside:
+        print(
+            f"driftswarm: {outside:,} of the warm start's {count:,} rows lie outside the bounds.",
+            file=sys.stderr,
+        )
+    columns = np.array(known).reshape(-1, 2 + width)
+    unknown = np.full(len(known), np.nan)
+    values, violations, x = columns[:, 0], columns[:, 1], columns[:, 2:]
+    table = Table(np.zeros(len(known), np.int64), x, values, violations, unknown)
+    table = table.best_first(sign).at(slice(most_trials(width)))
+    return table, np.array(list(untried.values())).reshape(-1, width)

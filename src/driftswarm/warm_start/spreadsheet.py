@@ -1,0 +1,151 @@
+"""A warm start's CSV file, as a spreadsheet saves it or a person types it."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from driftswarm.engine.trial import COLUMNS
+from driftswarm.space import Choice, Space
+from driftswarm.warm_start.rows import Row
+
+MAX_BYTES = 1_000_000_000
+DELIMITERS = ",;\t|"
+TITLE_ROWS = 30  # That may stand above the header.
+NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # A fraction, or thousands.
+_Line = tuple[int, list[str]]
+
+
+def _plain(cell: str) -> str:
+    """Without padding, or the apostrophe that keeps a spreadsheet from running it."""
+    return unicodedata.normalize("NFKC", cell).replace("\u200b", "").strip().removeprefix("'")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", _plain(name)).casefold()
+
+
+def _header(cells: list[str], space: Space) -> list[str]:
+    """A name in another case is taken as ours, unless ours is there too."""
+    ours, names = [*space.columns, *map(space.column, COLUMNS)], list(map(_plain, cells))
+    by_key = {_key(name): name for name in ours if name not in names}
+    return [name if name in ours else by_key.get(_key(name), name) for name in names]
+
+
+def _table(text: str, space: Space) -> tuple[list[str], list[_Line], str]:
+    """The header is the first row that names every variable, by whichever delimiter."""
+    nearest: list[str] = []
+    for delimiter in DELIMITERS:
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        for cells in itertools.islice(reader, TITLE_ROWS):
+            header = _header(cells, space)
+            if set(space.columns) <= set(header):
+                lines = [(reader.line_num, list(map(_plain, row))) for row in reader]
+                rows = [(n, row) for n, row in lines if any(row) and _header(row, space) != header]
+                return header, rows, delimiter
+            nearest = max(nearest, header, key=lambda names: len({*names} & {*space.columns}))
+    missing = next(name for name in space.columns if name not in nearest)
+    raise ValueError(f"it has no column {missing!r}. It must be CSV in UTF-8, with a header")
+
+
+def _digits(cell: str) -> str:
+    return re.sub(r"(?<=\d)[ '\u2019](?=\d{3})", "", cell.replace("\u2212", "-"))
+
+
+def _decimal_mark(cells: list[tuple[int, str]], delimiter: str) -> str:
+    """Any number that can be read in only one way settles it for the file."""
+    marks: dict[str, tuple[int, str]] = {}
+    for line, cell in cells:
+        if (found := re.findall("[.,]", cell)) and not _EITHER.fullmatch(cell):
+            is_grouping = found.count(found[-1]) > 1
+            marks.setdefault(
+                ".,".replace(found[-1], "") if is_grouping else found[-1], (line, cell)
+            )
+    if len(marks) > 1:
+        (one, first), (other, second) = marks.values()
+        raise ValueError(
+            f"line {one} has {first} but line {other} has {second}; use one decimal mark"
+        )
+    for line, cell in cells if not marks else ():
+        if "," in cell or ("." in cell and delimiter == ";"):
+            raise ValueError(
+                f"line {line}: {cell} could be a fraction or thousands; "
+                "save the numbers with another count of decimals"
+            )
+    return next(iter(marks), ".")
+
+
+def _number(cell: str, mark: str) -> float | None:
+    if cell.casefold() in NO_VALUE:
+        return None
+    grouping = ".,".replace(mark, "")
+    if grouping in cell and not re.match(
+        _GROUPED.format(mark=re.escape(grouping)) + r"(?!\d)", cell
+    ):
+        raise ValueError(cell)
+    return float(cell.replace(grouping, "").replace(mark, "."))
+
+
+def _option_reader(choice: Choice, mark: str) -> Callable[[str], Any]:
+    """Text that is no option stays as it is, and so lies outside the space."""
+    exact = {_plain(str(option)): option for option in choice.options}
+    folded = {text.casefold(): option for text, option in exact.items()} | {"": None}
+
+    def option(cell: str) -> Any:
+        if cell in exact or cell.casefold() in folded:
+            return exact.get(cell, folded[cell.casefold()])
+        if "\ufffd" in cell:
+            raise UnicodeError
+        try:
+            return _number(_digits(cell), mark)
+        except ValueError:
+            return cell
+
+    return option
+
+
+def read(path: Path, space: Space) -> Iterator[Row]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes")
+    try:
+        yield from _rows(path.read_bytes().decode("utf-8-sig", errors="replace"), space)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _rows(text: str, space: Space) -> Iterator[Row]:
+    header, lines, delimiter = _table(text, space)
+    variables = dict(zip(space.columns, space.variables, strict=True))
+    choices = {name: each for name, each in variables.items() if isinstance(each, Choice)}
+    numeric = {*variables, space.column("fun"), space.column("violation")} - choices.keys()
+    for name in numeric | choices.keys():
+        if header.count(name) > 1:
+            raise ValueError(f"it has two columns {name!r}")
+    rows = []
+    for line, cells in lines:
+        if any(cells[len(header) :]):
+            raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
+        named = zip(header, itertools.chain(cells, itertools.repeat("")), strict=False)
+        rows.append((line, {n: _digits(c) if n in numeric else c for n, c in named if n}))
+    numbers = [(line, row[name]) for line, row in rows for name in row if name in numeric]
+    mark = _decimal_mark(numbers, delimiter)
+    readers: dict[str, Callable[[str], Any]] = dict.fromkeys(numeric, lambda c: _number(c, mark))
+    readers |= {name: _option_reader(choice, mark) for name, choice in choices.items()}
+    for line, row in rows:
+        values: dict[str, Any] = {}
+        for name, cell in row.items():
+            try:
+                values[name] = readers.get(name, str)(cell)
+            except UnicodeError:
+                raise ValueError(f"line {line} is not UTF-8; save the file as CSV UTF-8") from None
+            except ValueError:
+                raise ValueError(f"line {line}: {name} must be a number, not {cell!r}") from None
+        yield Row(f"line {line}", values)
