@@ -69,11 +69,9 @@ class Limits:
             return Stop.MAX_EVALS if self.max_evals else Stop.DEFAULT_MAX_EVALS
         if self.max_time is not None and time.perf_counter() >= self.deadline:
             return Stop.MAX_TIME if is_waiting or driver.state.evaluations else None
-        if is_waiting:
-            return None
         if driver.heeds_convergence and driver.state.converged:
             return Stop.CONVERGED if record.has_answer else Stop.GAVE_UP
-        return self._out_of_points(search) if search.skips_points else None
+        return self._out_of_points(search) if search.skips_points and not is_waiting else None
 
     def _out_of_points(self, search: AskTell) -> Stop | None:
         dispatcher, feasibility = search.dispatcher, search.feasibility

@@ -78,7 +78,7 @@ class BFGS(Struct):
     def propose(self, point: Row) -> int:
         """Fill in a point, and return the index of its value."""
         index, i, stride = self.count, 0, 0.0
-        self.count += 1
+        self.count, self.values[index] = index + 1, math.inf  # In case its outcome never comes.
         if self.on_line:
             stride = self.stride / (1 << index)
         elif index < 2 * len(self.axes):

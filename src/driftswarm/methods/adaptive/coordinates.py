@@ -43,13 +43,13 @@ class Coordinates(Struct):
 
     @kernel
     def propose(self, base: Row, point: Row) -> int:
-        """Fill in a point, and return the variable that jumped, or -1 if several did."""
+        """Fill in a point. Return the variable that jumped, or `dim` if several did."""
         copy(point, base)
         kept, self.kept = self.kept, 0
         if kept > 1:
             for k in range(kept):
                 point[self.kept_axes[k]] = self.kept_places[k]
-            return -1
+            return self.box.dim
         axis = self.turn % self.box.dim
         # Golden steps through the quantiles leave no wide gap, as random ones would.
         quantile = self.quantiles[axis] + GOLDEN if self.turn > axis else self.rng.uniform()
@@ -80,6 +80,6 @@ class Coordinates(Struct):
 
     @inline
     def keep(self, axis: int, point: Row) -> None:
-        if axis >= 0 and self.kept < len(self.kept_axes):
+        if axis < self.box.dim and self.kept < len(self.kept_axes):
             self.kept_axes[self.kept], self.kept_places[self.kept] = axis, point[axis]
             self.kept += 1

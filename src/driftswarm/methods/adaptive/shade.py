@@ -10,7 +10,7 @@ import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import blocks, copy, padded, read, where, write
-from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
+from driftswarm.compiler.struct import Ints, Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 from driftswarm.parts.algebra import rank
@@ -56,6 +56,13 @@ class SHADE(Struct):
             good_crossovers=np.full(MEMORIES, 0.5),
         )
 
+    def begin(self, size: int, earlier: Matrix | None) -> None:
+        """A warm start's points are the first parents, if it has enough."""
+        self.restart(size)
+        if earlier is not None and len(earlier) >= self.size:
+            self.members[: self.size], self.values[:] = earlier[: self.size], math.inf
+            self.order[: self.size], self.generation = range(self.size), 1
+
     @inline
     def restart(self, size: int) -> None:
         """The next generation is scattered over the box."""
@@ -68,6 +75,8 @@ class SHADE(Struct):
         self.count += 1
         if self.generation == 0:
             box.scatter(point, rng)
+            copy(members[i], point)  # In case its outcome never comes.
+            self.values[i] = math.inf
             return i
         memory, weight = rng.below(MEMORIES), 0.0
         while weight <= 0.0:
@@ -96,12 +105,12 @@ class SHADE(Struct):
 
     @inline
     def accept(self, i: int, point: Row, value: float) -> None:
-        if self.generation > 0 and value < self.values[i]:
+        if value < self.values[i] < math.inf:
             self.successes += 1
             self.weight_sum += self.weights[i]
             self.weight_squares += self.weights[i] ** 2
             self.crossover_sum += self.crossovers[i]
-        if self.generation == 0 or value <= self.values[i]:  # A tie moves it, to cross plateaus.
+        if value <= self.values[i]:  # A tie moves it, to cross plateaus.
             self.values[i] = value
             copy(self.members[i], point)
 

@@ -1,237 +1,266 @@
-"""One batch of `adaptive`: hand the values to the moves, restart spent ones, and choose again."""
+"""`adaptive` at work: choose each point's move, hand outcomes back, and restart spent moves."""
 
 import math
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import copy
-from driftswarm.compiler.struct import Ints, Row
+from driftswarm.compiler.lanes import copy, squared_distance
+from driftswarm.compiler.struct import Row
 from driftswarm.engine.merit import is_feasible
-from driftswarm.engine.method import START, BatchState
+from driftswarm.engine.method import UNASKED, TicketState
+from driftswarm.methods.adaptive.automaton import (
+    BFGS_MOVE,
+    CMA_MOVE,
+    COORDINATE_MOVE,
+    MOVES,
+    SHADE_MOVE,
+    PursuitAutomaton,
+)
 from driftswarm.methods.adaptive.bfgs import BFGS, MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
-from driftswarm.methods.adaptive.scouts import Scouts
+from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
+from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
-from driftswarm.methods.adaptive.steering import (
-    CLOUD,
-    COORDINATE,
-    DESCENT,
-    DIFFERENCE,
-    MOVES,
-    Steering,
-)
+from driftswarm.methods.adaptive.tickets import Round, Tickets, index_of, move_of, serial_of
 from driftswarm.parts.algebra import rounding
-from driftswarm.parts.cma_es import CMAES
 
-SCOUTING, SEARCHING = START + 1, START + 2
+OPENING_SAMPLE = len(MOVES)  # In a ticket, in place of a move.
 
-FIRST_SCOUTS, SCOUTS = 24, 8  # Before any search, and before a descent that starts anywhere.
+FIRST_SAMPLES, SAMPLES = 24, 8  # Before any move, and before a BFGS run that starts anywhere.
 MAX_POPULATION = 512
-CLOUD_WIDTH = 0.13
-INSET = 0.1  # New clouds keep this far from the walls.
+CMA_WIDTH = 0.13
+INSET = 0.1  # New CMA-ES runs keep this far from the walls.
 POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or beside the best.
-NEIGHBOURS = 0.7  # With whole variables, the share of descents that start beside the best point.
-# A search is given up when it trails the best value by this many times its spread or its pace.
+NEIGHBOURS = 0.7  # With whole variables, the share of BFGS runs that start beside the best point.
+# A run is given up when it trails the best value by this many times its spread or its pace.
 HOPELESS_SPREADS, HOPELESS_PACES = 30.0, 5.0
-OVERTAKEN = 0.01  # A cloud ends when its spread has shrunk to this since it last led.
-# A gain earns nothing below this share of the best value, or of the cloud's lag behind it. On a
+OVERTAKEN = 0.01  # A CMA-ES run ends when its spread has shrunk to this since it last led.
+# A gain earns nothing below this share of the best value, or of CMA-ES's lag behind it. On a
 # plateau, such gains are a simulation's noise.
 NEGLIGIBLE = 1e-6
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 
-class AdaptiveState(BatchState):
-    steering: Steering
-    cloud: CMAES
-    descent: BFGS
-    differences: SHADE
+class AdaptiveState(TicketState):
+    """The outcomes that come between two proposals are weighed together, as a batch's are."""
+
+    automaton: PursuitAutomaton
+    tickets: Tickets
+    cma: PipelinedCMAES
+    bfgs: BFGS
+    bfgs_round: Round
+    shade: SHADE
+    shade_round: Round
     coordinates: Coordinates
-    scouts: Scouts
-    moves: Ints  # Each particle's,
-    tickets: Ints  # and the number by which that move knows its point.
+    sampling: Sampling
     best: Row
-    spot: Row  # Where a search is about to begin.
-    least_cloud: int
-    is_guided: bool  # The user gave `x0`, which is the first `spot`.
-    earliest_stop: int  # A stated budget is used in full.
+    spot: Row  # Where a run is about to begin.
+    least_population: int  # Of CMA-ES.
+    is_guided: bool  # The user gave `x0` or a warm start, whose best point is the first `spot`.
+    warm_width: float  # Of a warm start's best points; 0 if there is none.
+    has_launched: bool = False
+    has_news: bool = True
     best_value: float = math.inf
-    polished: float = math.inf  # The best value when a descent last ended.
-    cloud_size: int = 0
-    cloud_leads: bool = False  # It found a new best in this generation.
+    reviewed_value: float = math.inf  # The best value before the latest outcomes,
+    best_move: int = UNASKED  # and the move that has lowered it most since.
+    polished: float = math.inf  # The best value when a BFGS run last ended.
+    population: int = 0
+    cma_leads: bool = False  # It found a new best in this generation.
     leading_spread: float = 0.0  # Its spread when it last did so.
     milestone: float = math.inf  # The best value at the last real progress,
     milestone_at: int = 0  # and the evaluations made by then.
 
     @kernel
-    def advance(self) -> None:
-        if self.phase == SCOUTING:
-            self.survey()
-        elif self.phase == SEARCHING:
-            self.collect()
-        self.check_progress()
-        if self.phase != SEARCHING and (self.scouts.wanted > 0 or self.best_value == math.inf):
-            self.phase = SCOUTING
-            self.scouts.wanted -= len(self.moves)
-            for i in range(len(self.moves)):
-                self.box.scatter(self.batch.points[i], self.rng)
-        else:
-            if self.phase == SCOUTING:
-                self.launch()
-            self.tend()
-            self.propose()
-        self.batch.ask(0, len(self.moves))
-
-    @inline
-    def survey(self) -> None:
-        """Keep the best of the scattered points, and leave the runner-up with the scouts."""
-        for i in range(len(self.moves)):
-            point, value = self.batch.points[i], self.batch.values[i]
-            if value < self.best_value:
-                self.scouts.accept(self.best, self.best_value)
-                self.best_value = value
-                copy(self.best, point)
+    def propose(self, point: Row) -> int:
+        if self.has_news:
+            self.review()
+        automaton, bfgs, shade, sampling = self.automaton, self.bfgs, self.shade, self.sampling
+        if not self.has_launched:
+            self.box.scatter(point, self.rng)
+            return self.tickets.issue(OPENING_SAMPLE, 0)
+        wanted = sampling.wanted if sampling.is_active else bfgs.needed - bfgs.count
+        automaton.is_open[CMA_MOVE] = self.cma.has_room()
+        automaton.is_open[BFGS_MOVE] = wanted > 0
+        automaton.is_open[SHADE_MOVE] = shade.count < shade.size
+        move, index = COORDINATE_MOVE if self.coordinates.kept > 1 else automaton.choose(), 0
+        if move == CMA_MOVE:
+            index = self.cma.send(point)
+        elif move == BFGS_MOVE:
+            self.bfgs_round.send()
+            if sampling.is_active:
+                sampling.wanted -= 1
+                self.box.scatter(point, self.rng)
             else:
-                self.scouts.accept(point, value)
+                index = bfgs.propose(point)
+        elif move == SHADE_MOVE:
+            self.shade_round.send()
+            index = shade.propose(point)
+        else:
+            index = self.coordinates.propose(self.best, point)
+        return self.tickets.issue(move, index)
+
+    @kernel
+    def accept(self, ticket: int, point: Row, value: float) -> None:
+        move, index, serial = move_of(ticket), index_of(ticket), serial_of(ticket)
+        if not self.has_news:
+            self.has_news, self.coordinates.kept = True, 0
+        if ticket == UNASKED:
+            move = UNASKED
+        else:
+            self.tickets.redeem(serial)
+        if not self.has_launched:  # The runner-up is where CMA-ES will begin.
+            is_best = value < self.best_value
+            self.sampling.accept(self.best if is_best else point, max(value, self.best_value))
+        elif move == CMA_MOVE:
+            self.cma.receive(index, serial, value)
+        elif move == BFGS_MOVE and self.bfgs_round.receives(serial):
+            if self.sampling.is_active:
+                self.sampling.accept(point, value)
+            else:
+                self.bfgs.values[index] = value
+        elif move == SHADE_MOVE and self.shade_round.receives(serial):
+            self.shade.accept(index, point, value)
+        elif move == COORDINATE_MOVE and value < self.reviewed_value:
+            self.coordinates.keep(index, point)
+        if value < self.best_value:
+            self.best_value, self.best_move = value, move
+            copy(self.best, point)
 
     @inline
-    def collect(self) -> None:
-        """Give each value to the move that asked for it, and credit the one that did best."""
-        points, values, leader = self.batch.points, self.batch.values, 0
-        for i in range(len(self.moves)):
-            leader = i if values[i] < values[leader] else leader
-            move, ticket, value = self.moves[i], self.tickets[i], values[i]
-            if move == CLOUD:
-                self.cloud.values[ticket] = value
-            elif move == DESCENT and self.scouts.are_out:
-                self.scouts.accept(points[i], value)
-            elif move == DESCENT:
-                self.descent.values[ticket] = value
-            elif move == DIFFERENCE:
-                self.differences.accept(ticket, points[i], value)
-            elif value < self.best_value:
-                self.coordinates.keep(ticket, points[i])
-        if values[leader] < self.best_value:
-            self.steering.gains[self.moves[leader]] += self.best_value - values[leader]
-            self.cloud_leads |= self.moves[leader] == CLOUD
-            self.best_value = values[leader]
-            copy(self.best, points[leader])
+    def review(self) -> None:
+        """Credit the move that did best. Each move that has its outcomes then learns from them."""
+        self.has_news = False
+        if self.has_launched and self.best_value < self.reviewed_value:
+            self.credit(self.best_move)
+        self.reviewed_value = self.best_value
+        self.check_progress()
+        if not self.has_launched and self.has_sampled_enough():
+            self.launch()
+        if self.has_launched:
+            self.tend()
+
+    @inline
+    def credit(self, move: int) -> None:
+        if move == UNASKED:
+            if squared_distance(self.best, self.spot) > 0.0:  # The user knows something.
+                self.restart_bfgs(self.best, GUIDED_PROBE)
+        elif move != OPENING_SAMPLE and self.reviewed_value < math.inf:
+            self.automaton.gains[move] += self.reviewed_value - self.best_value
+            self.cma_leads |= move == CMA_MOVE
 
     @inline
     def check_progress(self) -> None:
         """Stop after a long wait for a gain that is more than rounding."""
         if self.best_value + 1000 * rounding(self.best_value) < self.milestone:
             self.milestone, self.milestone_at = self.best_value, self.evaluations
-        patience = PATIENCE * (self.box.dim + 2)
-        due = min(self.milestone_at + max(patience, self.milestone_at // 2), LONGEST * self.box.dim)
-        if self.evaluations >= max(due, self.earliest_stop):
-            self.converged = True
-            self.earliest_stop = self.evaluations + patience  # If the caller chooses to go on.
+        patience = max(PATIENCE * (self.box.dim + 2), self.milestone_at // 2)
+        self.converged = self.evaluations >= min(
+            self.milestone_at + patience, LONGEST * self.box.dim
+        )
+
+    @inline
+    def has_sampled_enough(self) -> bool:
+        is_enough = self.tickets.issued >= FIRST_SAMPLES and 2 * self.evaluations >= FIRST_SAMPLES
+        return self.warm_width > 0.0 or (
+            self.best_value < math.inf and (is_enough or self.is_guided)
+        )
 
     @inline
     def launch(self) -> None:
-        """From one point, the cloud and the descent would often find the same minimum."""
-        self.phase, self.cloud_size = SEARCHING, self.least_cloud
-        stays = self.is_guided or not is_feasible(self.scouts.value)
-        self.cloud.restart(self.best if stays else self.scouts.spot, CLOUD_WIDTH)
-        if self.is_guided:  # A guess may lie in the right valley, yet be worse than a plateau.
-            self.descent.restart(self.spot, GUIDED_PROBE)
-        else:
-            self.descent.restart(self.best, MAX_PROBE)
-        self.differences.restart(12 + 3 * self.box.dim // 2)
+        """From one point, CMA-ES and BFGS would often find the same minimum."""
+        self.has_launched, self.population = True, self.least_population
+        stays = self.is_guided or not is_feasible(self.sampling.value)
+        width, probe = CMA_WIDTH, GUIDED_PROBE if self.is_guided else MAX_PROBE
+        if self.warm_width > 0.0:
+            width, probe = min(self.warm_width, width), min(self.warm_width, probe)
+        self.cma.start_at(self.best if stays else self.sampling.best, width)
+        # A guess may lie in the right valley, yet be worse than a plateau.
+        self.restart_bfgs(self.spot if self.is_guided else self.best, probe)
+
+    @inline
+    def restart_bfgs(self, point: Row, probe: float) -> None:
+        self.sampling.is_active = False
+        self.bfgs.restart(point, probe)
+        self.bfgs_round.begin()
+
+    @inline
+    def sample_for_bfgs(self, count: int) -> None:
+        self.sampling.begin(count)
+        self.bfgs_round.begin()
 
     @inline
     def tend(self) -> None:
-        """Each move that has all the values that it asked for learns from them."""
-        if self.cloud.count >= max(self.cloud_size - len(self.moves) // 2, 5):
-            self.tend_cloud()
-        if self.scouts.are_out:
-            if self.scouts.wanted == 0:
-                self.scouts.are_out = False
-                self.descent.restart(self.scouts.spot, MAX_PROBE * 0.1 ** self.rng.uniform())
-        elif self.descent.count == self.descent.needed > 0:
-            self.tend_descent()
-        if self.differences.count == self.differences.size:
-            self.tend_differences()
-        if self.steering.used >= self.steering.round_length:
-            lag = self.cloud.level - self.best_value if is_feasible(self.cloud.level) else 0.0
-            self.steering.end_round(NEGLIGIBLE * max(lag, abs(self.best_value)))
-            if len(self.descent.axes) == 0:  # Else a settled run would only repeat itself.
-                self.scouts.send(2)
+        cma, bfgs, sampling = self.cma, self.bfgs, self.sampling
+        least = max(self.population - self.batch_size // 2, 5)
+        if (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least):
+            self.tend_cma()
+        if sampling.is_active:
+            if sampling.wanted == 0 and self.bfgs_round.is_over():
+                self.restart_bfgs(sampling.best, MAX_PROBE * 0.1 ** self.rng.uniform())
+        elif bfgs.count == bfgs.needed > 0 and self.bfgs_round.is_over():
+            self.tend_bfgs()
+        if self.shade.count == self.shade.size and self.shade_round.is_over():
+            self.tend_shade()
+        if self.automaton.used >= self.automaton.round_length:
+            lag = cma.level - self.best_value if is_feasible(cma.level) else 0.0
+            self.automaton.end_round(NEGLIGIBLE * max(lag, abs(self.best_value)))
+            if len(bfgs.axes) == 0:  # Else a settled run would only repeat itself.
+                self.sample_for_bfgs(2)
 
     @kernel
-    def tend_cloud(self) -> None:
-        """A spent cloud gives way to one twice as large, elsewhere."""
-        cloud = self.cloud
-        patience = 20 + 30 * self.box.dim / cloud.count
-        cloud.learn()
-        if self.cloud_leads and cloud.spread < math.inf:
-            self.leading_spread = cloud.spread
-        self.cloud_leads = False
-        is_settled = cloud.generation > 10
+    def tend_cma(self) -> None:
+        """A spent run gives way to one with twice the population, elsewhere."""
+        cma = self.cma
+        patience = 20 + 30 * self.box.dim / cma.count
+        cma.learn()
+        cma.take_late_back()
+        if self.cma_leads and cma.spread < math.inf:
+            self.leading_spread = cma.spread
+        self.cma_leads = False
+        is_settled = cma.generation > 10
         if (
-            cloud.has_collapsed()
-            or cloud.stale > patience
-            or cloud.spread < OVERTAKEN * self.leading_spread
-            or (is_settled and HOPELESS_SPREADS * cloud.spread < cloud.best - self.best_value)
+            cma.has_collapsed()
+            or cma.stale > patience
+            or cma.spread < OVERTAKEN * self.leading_spread
+            or (is_settled and HOPELESS_SPREADS * cma.spread < cma.best - self.best_value)
         ):
             if is_settled:
-                size = max(2 * self.cloud_size, 3 * self.least_cloud)
-                self.cloud_size = size if size <= MAX_POPULATION else self.least_cloud
+                size = max(2 * self.population, 3 * self.least_population)
+                self.population = size if size <= MAX_POPULATION else self.least_population
             self.leading_spread = 0.0
             for j in range(self.box.dim):
                 self.spot[j] = self.box.low[j] + INSET + (1 - 2 * INSET) * self.rng.uniform()
             # If all that it tried failed, the one place known to work is the better bet.
-            cloud.restart(self.spot if cloud.best < math.inf else self.best, CLOUD_WIDTH)
+            is_lost = cma.best == math.inf and self.best_value < math.inf
+            cma.start_at(self.best if is_lost else self.spot, CMA_WIDTH)
 
     @kernel
-    def tend_descent(self) -> None:
-        """The next descent polishes a new best point, tries other whole numbers, or roams."""
-        descent = self.descent
-        descent.learn()
-        if descent.has_ended() or HOPELESS_PACES * descent.pace < descent.value - self.best_value:
-            self.steering.penalize(DESCENT)
+    def tend_bfgs(self) -> None:
+        """The next run polishes a new best point, tries other whole numbers, or roams."""
+        bfgs = self.bfgs
+        bfgs.learn()
+        self.bfgs_round.begin()
+        if bfgs.has_ended() or HOPELESS_PACES * bfgs.pace < bfgs.value - self.best_value:
+            self.automaton.penalize(BFGS_MOVE)
             if self.best_value + NEGLIGIBLE * abs(self.best_value) < self.polished:
-                descent.restart(self.best, POLISHING_PROBE)
-            elif len(descent.axes) < self.box.dim and self.rng.uniform() < NEIGHBOURS:
+                bfgs.restart(self.best, POLISHING_PROBE)
+            elif len(bfgs.axes) < self.box.dim and self.rng.uniform() < NEIGHBOURS:
                 self.coordinates.step_whole(self.best, self.spot)
-                descent.restart(self.spot, GUIDED_PROBE)
+                bfgs.restart(self.spot, GUIDED_PROBE)
             else:
-                self.scouts.send(SCOUTS)
+                self.sampling.begin(SAMPLES)
             self.polished = self.best_value
 
     @kernel
-    def tend_differences(self) -> None:
+    def tend_shade(self) -> None:
         """A population that has drawn together gives way to a larger one."""
-        population = self.differences
-        population.learn()
-        least = population.values[population.order[0]]
-        spread = population.values[population.order[population.size // 2]] - least
+        shade = self.shade
+        shade.learn()
+        self.shade_round.begin()
+        least = shade.values[shade.order[0]]
+        spread = shade.values[shade.order[shade.size // 2]] - least
         lag = least - self.best_value if is_feasible(least) else 0.0
         if least == math.inf or spread <= max(rounding(least), lag / HOPELESS_SPREADS):
-            population.restart(3 * population.size // 2)
-
-    @inline
-    def propose(self) -> None:
-        steering, descent, differences = self.steering, self.descent, self.differences
-        scouts = self.scouts
-        for i in range(len(self.moves)):
-            point = self.batch.points[i]
-            wanted = scouts.wanted if scouts.are_out else descent.needed - descent.count
-            steering.is_open[DESCENT] = wanted > 0
-            steering.is_open[DIFFERENCE] = differences.count < differences.size
-            move = COORDINATE if self.coordinates.kept > 1 else steering.choose()
-            if move == CLOUD:
-                ticket = self.cloud.propose(point)
-            elif move == DESCENT and scouts.are_out:
-                ticket = scouts.wanted = scouts.wanted - 1
-                self.box.scatter(point, self.rng)
-            elif move == DESCENT:
-                ticket = descent.propose(point)
-            elif move == DIFFERENCE:
-                ticket = differences.propose(point)
-            else:
-                ticket = self.coordinates.propose(self.best, point)
-            self.moves[i], self.tickets[i] = move, ticket
-        self.coordinates.kept = 0
+            shade.restart(3 * shade.size // 2)
 
     def action_probabilities(self) -> dict[str, float]:
-        return dict(zip(MOVES, self.steering.probabilities.tolist(), strict=True))
+        return dict(zip(MOVES, self.automaton.probabilities.tolist(), strict=True))

@@ -1,7 +1,7 @@
-"""The learning automaton that chooses each particle's move.
+"""The learning automaton that chooses each point's move.
 
 It is a pursuit automaton: after each round of evaluations, its probabilities move towards the
-action that paid best. When none paid, they drift back to a prior that favours the cloud, whose
+action that paid best. When none paid, they drift back to a prior that favours CMA-ES, whose
 long runs pay only at their end.
 """
 
@@ -11,11 +11,11 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Flags, Struct, Vector
 from driftswarm.engine.random import Random
 
-MOVES = ("cloud", "descent", "difference", "coordinate")
-CLOUD, DESCENT, DIFFERENCE, COORDINATE = range(len(MOVES))
+MOVES = ("cma-es", "bfgs", "shade", "coordinate")
+CMA_MOVE, BFGS_MOVE, SHADE_MOVE, COORDINATE_MOVE = range(len(MOVES))
 
 PRIOR = (0.62, 0.2, 0.1, 0.08)
-OPENING = (0.06, 0.9, 0.02, 0.02)  # If the problem is smooth, nothing is quicker than a descent.
+OPENING = (0.06, 0.9, 0.02, 0.02)  # If the problem is smooth, nothing is quicker than BFGS.
 WHOLE_OPENING = (0.2, 0.4, 0.02, 0.38)  # But it cannot move integers and choices.
 REWARD_RATE, RETURN_RATE = 0.3, 0.05
 # A winner's share beyond the prior. It fades over a long run of wins, which is more often a crawl
@@ -25,7 +25,7 @@ PENALTY = 0.5  # The share of its probability that a penalised move keeps.
 SPARED = 0.3  # Below this there is no penalty, or a move whose searches end quickly would starve.
 
 
-class Steering(Struct):
+class PursuitAutomaton(Struct):
     rng: Random
     learns: bool
     round_length: int
@@ -37,13 +37,13 @@ class Steering(Struct):
     used: int = 0
 
     @classmethod
-    def of_kind(cls, kind: str, rng: Random, cells: Vector) -> "Steering":
+    def of_kind(cls, kind: str, rng: Random, cells: Vector) -> "PursuitAutomaton":
         """`cells` is above 0 for each whole variable."""
         opening, equal = WHOLE_OPENING if cells.any() else OPENING, [1 / len(MOVES)] * len(MOVES)
         return cls(
             rng=rng,
             learns=kind == "automaton",
-            round_length=8 * len(cells) + 16,  # A few steps of a descent.
+            round_length=8 * len(cells) + 16,  # A few steps of BFGS.
             probabilities=np.array({"automaton": opening, "prior": PRIOR, "random": equal}[kind]),
             is_open=np.ones(len(MOVES), np.bool_),
             gains=np.zeros(len(MOVES)),
@@ -79,7 +79,7 @@ class Steering(Struct):
         winner, best_yield = -1, 0.0
         for move in range(len(MOVES)):
             # Jumps gain easily from any unfinished point, so they count only if nothing else does.
-            counts = self.gains[move] > negligible and (move != COORDINATE or winner < 0)
+            counts = self.gains[move] > negligible and (move != COORDINATE_MOVE or winner < 0)
             if counts and self.gains[move] / (self.uses[move] + 1.0) > best_yield:
                 winner, best_yield = move, self.gains[move] / (self.uses[move] + 1.0)
             self.gains[move] = self.uses[move] = 0.0
