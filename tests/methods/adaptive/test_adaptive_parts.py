@@ -7,10 +7,15 @@ from scipy import stats
 from driftswarm.compiler.lanes import as_row, padded
 from driftswarm.engine.box import Codec
 from driftswarm.engine.random import Random
+from driftswarm.methods.adaptive.automaton import (
+    BFGS_MOVE,
+    CMA_MOVE,
+    COORDINATE_MOVE,
+    PursuitAutomaton,
+)
 from driftswarm.methods.adaptive.bfgs import BFGS
 from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
 from driftswarm.methods.adaptive.shade import SHADE
-from driftswarm.methods.adaptive.steering import CLOUD, COORDINATE, DESCENT, Steering
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.cma_es import CMAES
 from driftswarm.parts.folding import fold, unfold
@@ -136,20 +141,20 @@ def test_jumps_that_paid_are_tried_together():
 
 
 def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
-    steering = Steering.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
+    steering = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
     steering.probabilities[:] = 0.25
-    steering.gains[[CLOUD, DESCENT, COORDINATE]] = 2, 3, 100
-    steering.uses[[CLOUD, DESCENT, COORDINATE]] = 9, 29, 1
+    steering.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 100
+    steering.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
     steering.end_round(0.0)
     # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for the cloud)
     np.testing.assert_allclose(steering.probabilities, [0.4636, 0.181, 0.178, 0.1774])
-    steering.penalize(CLOUD)
+    steering.penalize(CMA_MOVE)
     np.testing.assert_allclose(steering.probabilities * 0.7682, [0.2318, 0.181, 0.178, 0.1774])
 
 
 def test_the_roulette_passes_over_closed_moves():
-    steering = Steering.of_kind("prior", Random.seeded(0), np.zeros(DIM))
-    steering.is_open[DESCENT] = False
+    steering = PursuitAutomaton.of_kind("prior", Random.seeded(0), np.zeros(DIM))
+    steering.is_open[BFGS_MOVE] = False
     counts = np.bincount([steering.choose() for _ in range(4000)])
-    assert counts[DESCENT] == 0
+    assert counts[BFGS_MOVE] == 0
     assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0.1], abs=0.025)
