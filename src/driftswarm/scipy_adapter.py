@@ -118,6 +118,7 @@ def scipy_method(
         fun, limits.tolist(), x0=x0, callback=each_batch if most > 0 else None, **options
     )
     converted = _converted(result, iterations)
+    converted.trials = result.trials
     if stopped_by == _CALLBACK:
         converted.update(success=False, status=_CALLBACK)
         converted.message = "`callback` raised `StopIteration`."

@@ -78,3 +78,56 @@ def test_a_signal_saves_the_run_and_ends_the_program(tmp_path, how, workers):
         assert cli.wait(20) == 128 + how
     assert sleeping(started) == []
     assert (tmp_path / "run.ckpt").exists()
+
+
+BEAM = (
+    'BEGIN { printf "{\\"value\\": %.17g, \\"constraints\\": [%.17g], \\"twice\\": %.17g}", '
+    "{x}, 2 - {x}, 2 * {x} }"
+)
+
+
+def test_outcomes_a_log_and_a_warm_start(tmp_path):
+    log = tmp_path / "log.csv"
+    options = ["--max-evals", "30", "--workers", "2", "--asynchronous", "--log", log, "--trials"]
+    result = json.loads(tune("--var", "x=0:5", *options, "--", "awk", BEAM).stdout)
+    best = min(trial["x"] for trial in result["trials"] if trial["x"] >= 2)
+    assert (result["fun"], result["violation"], result["extras"]) == (best, 0, {"twice": 2 * best})
+    assert len(result["trials"]) == 30
+    ran = tune("--var", "x=0:5", "--warm-start", log, "--max-evals", "1", "--", "awk", BEAM)
+    assert ran.stdout.startswith(f"best value: {best}\n  x = {best}\ntwice: {2 * best}\n")
+
+
+def test_the_least_violation_is_reported():
+    ran = tune("--var", "x=0:1", "--x0", "x=1", "--max-evals", "5", "--", "awk", BEAM)
+    assert ran.stdout.startswith("least violation: 1.0\n  x = 1.0\ntwice: 2\n")
+    assert ran.returncode == 1
+
+
+def test_a_changed_program_is_refused_on_resuming(tmp_path):
+    options = ["--var", "x=0:1", "--checkpoint", tmp_path / "run.ckpt", "--max-evals", "5", "--"]
+    assert tune(*options, "echo", "{x}").returncode == 0
+    ran = tune(*options, "echo", "1{x}")
+    assert (ran.returncode, ran.stdout) == (1, "")
+    assert "--warm-start" in ran.stderr
+
+
+OWN_METHOD = """
+class Steps:
+    def __init__(self, bounds, maximize, rng, particles):
+        self.x, self.step = 0.0, 1 / particles
+
+    def ask(self):
+        self.x += self.step
+        return [[self.x]]
+
+    def tell(self, points, values):
+        pass
+"""
+
+
+def test_a_method_written_in_python(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(OWN_METHOD)
+    monkeypatch.chdir(tmp_path)
+    options = ["--method", "mine:Steps", "--set", "particles=8", "--max-evals", "3", "--trials"]
+    result = json.loads(tune("--var", "x=0:1", *options, "--", "echo", "{x}").stdout)
+    assert [trial["x"] for trial in result["trials"]] == [0.125, 0.25, 0.375]

@@ -1,35 +1,34 @@
 """`driftswarm minimize`."""
 
-import json
-import math
+import functools
+import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
+from driftswarm.cli import results
 from driftswarm.cli.run import Assignments, parse_parameters
 from driftswarm.cli.signals import ending_as_on_ctrl_c
 from driftswarm.cli.variables import FORMS, parse_bounds, parse_start
 
-if TYPE_CHECKING:
-    from driftswarm.result import Result
+
+def _method(name: str | None, parameters: dict[str, Any]) -> Any:
+    from driftswarm.methods import DEFAULT_STATIC, method_class
+
+    if name is None or ":" not in name:
+        return method_class(name or DEFAULT_STATIC)(**parameters)
+    from driftswarm.study import modules
+
+    folder = str(Path.cwd())
+    factory = modules.load(name, folder, modules.source_digest(name, folder))
+    return functools.partial(factory, **parameters) if parameters else factory
 
 
-def _report(result: "Result", as_json: bool) -> None:
-    if as_json:
-        found = math.isfinite(result.fun)
-        fields = {
-            name: getattr(result, name) for name in ("nfev", "n_failed", "success", "message")
-        }
-        best = {"x": result.x, "fun": result.fun} if found else {"x": None, "fun": None}
-        print(json.dumps(best | fields, indent=2))
-        return
-    if math.isfinite(result.fun):
-        print(f"best value: {result.fun}")
-        for name, value in result.x.items():
-            print(f"  {name} = {value}")
-    print(f"evaluations: {result.nfev:,} ({result.n_failed:,} failed); {result.message}")
+def _in_our_words(error: Exception) -> str:
+    """The library names its keywords, and the command line's user knows options."""
+    return re.sub(r"\bwarm_start\b=?", "--warm-start", str(error))
 
 
 @ending_as_on_ctrl_c()
@@ -39,15 +38,24 @@ def minimize(
     ],
     variables: Annotated[list[str], typer.Option("--var", help=f"{FORMS}.")],
     maximize: Annotated[bool, typer.Option("--maximize", help="Seek the highest value.")] = False,
-    method: Annotated[str | None, typer.Option(help="See: driftswarm list.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="See: driftswarm list; or your own, as MODULE:NAME.")
+    ] = None,
     method_parameters: Annotated[
         Assignments, typer.Option("--set", help="A method's parameter, as NAME=VALUE.")
     ] = None,
     x0: Annotated[Assignments, typer.Option(help="A first value, as NAME=VALUE.")] = None,
+    warm_start: Annotated[
+        Path | None, typer.Option(help="Earlier trials: a log, any CSV file or a checkpoint.")
+    ] = None,
     max_evals: Annotated[int | None, typer.Option(help="Stop after so many runs.")] = None,
     max_time: Annotated[float | None, typer.Option(help="Stop after so many seconds.")] = None,
     target: Annotated[float | None, typer.Option(help="Stop at a value this good.")] = None,
     workers: Annotated[int, typer.Option(help="Runs at once; -1 for every core.")] = 1,
+    asynchronous: Annotated[
+        bool | None,
+        typer.Option(help="Keep every worker busy. The default, unless --seed is given."),
+    ] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds that one run may take.")] = None,
     on_error: Annotated[str, typer.Option(help="If the program fails: raise or skip.")] = "raise",
     checkpoint: Annotated[Path | None, typer.Option(help="Save to, and resume from.")] = None,
@@ -55,11 +63,19 @@ def minimize(
     progress: Annotated[bool | None, typer.Option(help="Show a progress line.")] = None,
     seed: Annotated[int | None, typer.Option("--seed", "--rng", min=0)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    trials: Annotated[bool, typer.Option("--trials", help="Print JSON, with every run.")] = False,
 ) -> None:
-    """Tune a program that prints a number on its last line."""
+    """Tune a program that prints a number on its last line.
+
+    The line may also be JSON, such as {"value": 1.5, "constraints": [-3.1], "stress": 0.9}.
+    Constraints are met at 0 or below, and other keys become columns of the log.
+    """
     from driftswarm import optimize
-    from driftswarm.methods import DEFAULT_STATIC, method_class
+    from driftswarm.result import Result
     from driftswarm.running.program import ProgramError, checked_command, run_program
+
+    def report(result: Result) -> None:
+        print(results.as_json(result, trials) if as_json or trials else results.as_text(result))
 
     bounds = parse_bounds(variables)
     try:
@@ -67,12 +83,14 @@ def minimize(
             run_program,
             bounds,
             args=(checked_command(command, bounds),),
-            method=method_class(method or DEFAULT_STATIC)(**parse_parameters(method_parameters)),
+            method=_method(method, parse_parameters(method_parameters)),
             x0=parse_start(x0, bounds) if x0 else None,
+            warm_start=warm_start,
             max_evals=max_evals,
             max_time=max_time,
             target=target,
             workers=workers,
+            asynchronous=asynchronous,
             timeout=timeout,
             on_error=on_error,  # type: ignore[arg-type]
             checkpoint=checkpoint,
@@ -80,12 +98,13 @@ def minimize(
             progress=progress,
             rng=seed,
         )
-    except (ProgramError, KeyboardInterrupt) as error:
+    except (ProgramError, KeyboardInterrupt, ValueError) as error:
         if hasattr(error, "result"):
-            _report(error.result, as_json)
+            report(error.result)
         if isinstance(error, KeyboardInterrupt):
             raise
-        sys.exit(f"driftswarm: error: {error}")
-    _report(result, as_json)
+        message = error if isinstance(error, ProgramError) else _in_our_words(error)
+        sys.exit(f"driftswarm: error: {message}")
+    report(result)
     if not result.success:
         raise typer.Exit(1)

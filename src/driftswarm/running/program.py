@@ -10,8 +10,10 @@ import threading
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from driftswarm.outcome import Outcome
 from driftswarm.parallel.descendants import terminate
 from driftswarm.parallel.futures import LONGEST_WAIT
+from driftswarm.running.printed import parse_outcome
 
 LINE_BYTES = 2**20  # The longest last line.
 ERROR_BYTES = 2**16  # How much of a failed program's error output is shown.
@@ -20,7 +22,7 @@ GRACE_SECONDS = 1.0  # For an interrupted program to clean up.
 
 
 class ProgramError(RuntimeError):
-    """The program failed, or did not end its output with a number."""
+    """The program failed, or did not end its output with an outcome."""
 
 
 def checked_command(command: list[str], names: Collection[str]) -> list[str]:
@@ -68,21 +70,18 @@ def _run(words: list[str]) -> tuple[int, _Tail, _Tail]:
     return process.returncode, output, errors
 
 
-def _last_line(output: _Tail) -> str:
-    _, newline, line = output.kept.rstrip().replace(b"\r", b"\n").rpartition(b"\n")
+def _last_outcome(output: _Tail) -> float | Outcome:
+    _, newline, last = output.kept.rstrip().replace(b"\r", b"\n").rpartition(b"\n")
     if output.is_cut and not newline:
         raise ValueError(f"printed a last line of more than {LINE_BYTES:,} bytes")
-    return line.decode("utf-8-sig", "replace")
-
-
-def _outcome(line: str) -> Any:
+    line = last.decode("utf-8-sig", "replace")
     try:
-        return float(line)
-    except ValueError:
-        raise ValueError(f"printed {line[:200]!r} on its last line, not a number") from None
+        return parse_outcome(line)
+    except ValueError as error:
+        raise ValueError(f"printed {line[:200]!r} on its last line, {error}") from None
 
 
-def run_program(point: Mapping[str, Any], command: list[str]) -> Any:
+def run_program(point: Mapping[str, Any], command: list[str]) -> float | Outcome:
     """Braces around anything but a variable's name are left alone."""
     placeholder = re.compile(r"\{(" + "|".join(map(re.escape, point)) + r")\}")
     words = [placeholder.sub(lambda found: str(point[found[1]]), word) for word in command]
@@ -90,7 +89,7 @@ def run_program(point: Mapping[str, Any], command: list[str]) -> Any:
     trouble = f"exited with status {status}"
     if status == 0:
         try:
-            return _outcome(_last_line(output))
+            return _last_outcome(output)
         except ValueError as error:
             trouble = str(error)
     shown = errors.kept.decode(locale.getencoding(), "replace")

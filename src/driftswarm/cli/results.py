@@ -1,0 +1,58 @@
+"""What `driftswarm minimize` prints at the end."""
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from driftswarm.result import Result
+
+STANDARD_COLUMNS = ("nfev", "fun", "violation", "seconds", "error")
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN."""
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _has_point(result: "Result") -> bool:
+    return math.isfinite(result.fun) or result.violation > 0
+
+
+def _extras(result: "Result") -> dict[str, Any]:
+    """The other keys that the program printed in the best trial."""
+    trials, count = result.trials, len(result.x)
+    names = list(trials)[count + len(STANDARD_COLUMNS) :]
+    if not names or not _has_point(result):
+        return {}
+    fun, violation = list(trials.values())[count + 1 : count + 3]
+    scores, best = (violation, result.violation) if result.violation > 0 else (fun, result.fun)
+    for row in (scores == best).nonzero()[0]:
+        if all(trials[name][row] == value for name, value in result.x.items()):
+            return {name: trials[name][row] for name in names if trials[name][row] is not None}
+    return {}
+
+
+def as_json(result: "Result", with_trials: bool) -> str:
+    fields = {"x": result.x if _has_point(result) else None}
+    for name in ("fun", "violation", "nfev", "n_failed", "success", "message"):
+        fields[name] = _plain(getattr(result, name))
+    fields["extras"] = {name: _plain(value) for name, value in _extras(result).items()}
+    if with_trials:
+        rows = zip(*result.trials.values(), strict=True)
+        fields["trials"] = [dict(zip(result.trials, map(_plain, row), strict=True)) for row in rows]
+    return json.dumps(fields, indent=2)
+
+
+def as_text(result: "Result") -> str:
+    lines = []
+    if _has_point(result):
+        is_feasible = math.isfinite(result.fun)
+        lines = [
+            f"best value: {result.fun}" if is_feasible else f"least violation: {result.violation}"
+        ]
+        lines += [f"  {name} = {value}" for name, value in result.x.items()]
+        lines += [f"{name}: {value}" for name, value in _extras(result).items()]
+    lines.append(f"evaluations: {result.nfev:,} ({result.n_failed:,} failed); {result.message}")
+    return "\n".join(lines)
