@@ -41,6 +41,12 @@ class Automata(Struct):
         assert self.probabilities.shape[1] == actions
 
     @inline
+    def equalize(self, i: int) -> None:
+        probabilities = self.probabilities[i]
+        for action in range(len(probabilities)):
+            probabilities[action] = 1.0 / len(probabilities)
+
+    @inline
     def randomize(self, i: int, rng: Random) -> None:
         """Draw automaton i's probabilities uniformly from all that sum to 1."""
         probabilities, weight = self.probabilities[i], 0.0

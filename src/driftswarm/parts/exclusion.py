@@ -37,7 +37,7 @@ def exclude(swarms: Swarms, radius: float) -> None:
         swarms.moved[s] = False
         other = s if all_moved else -1
         while True:
-            other = swarms.sites.first_near(swarms.bests[s], radius * radius, other + 1, count, s)
+            other = swarms.index.first_near(swarms.bests[s], radius * radius, other + 1, count, s)
             if other == count:
                 break
             swarms.marked[worse_of(swarms, s, other)] = True
@@ -51,7 +51,7 @@ def next_rivals(swarms: Swarms, a: int, b: int) -> tuple[int, int]:
     """
     bests, territories = swarms.bests, swarms.territories
     while a < swarms.count:
-        b = swarms.sites.first_near(bests[a], territories[a] ** 2, b + 1, swarms.count, a)
+        b = swarms.index.first_near(bests[a], territories[a] ** 2, b + 1, swarms.count, a)
         if b == swarms.count:
             a = b = a + 1
         elif squared_distance(bests[a], bests[b]) < territories[b] ** 2:

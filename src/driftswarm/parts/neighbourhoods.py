@@ -18,7 +18,9 @@ from driftswarm.compiler.lanes import (
     store,
 )
 from driftswarm.compiler.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
+from driftswarm.parts.limits import SCALAR, Size, pairs
 from driftswarm.parts.particles import Particles
+from driftswarm.parts.single_swarm import Swarm
 
 Topology = Literal["fixed", "ring", "euclidean"]
 USUAL_SIZE, MAX_NEIGHBOURS = 5, 1000
@@ -32,6 +34,17 @@ class Neighbourhoods(Struct):
     columns: Rows  # The positions transposed, so that distances fill whole lanes.
     squares: Rows  # Squared distances, from each of the particles last measured to all.
     nearest: Vector
+
+    @staticmethod
+    def size(topology: Topology, size: int, particles: int, dim: int) -> Size:
+        """Of a swarm with these neighbourhoods."""
+        size = min(size, particles)
+        members = 2 * particles * size  # Twice, while the table is made.
+        if topology != "euclidean":
+            return Size(particles, numbers=members)
+        insertions = SCALAR * particles * size * size * particles.bit_length()
+        operations = 2 * pairs(particles, dim) + insertions
+        return Size(particles, numbers=members + particles * dim, operations=operations)
 
     @classmethod
     def of(cls, topology: Topology, size: int, particles: int, dim: int) -> "Neighbourhoods":
@@ -101,17 +114,18 @@ class Neighbourhoods(Struct):
                     nearest[rank], members[rank] = square, other
 
     @kernel
-    def elect(self, particles: Particles, first: int, count: int) -> None:
-        """Update these particles' local bests. A leader stays until a member beats it (eq. 5)."""
-        if self.by_distance and first == 0:
+    def update_bests(self, swarm: Swarm) -> None:
+        """For the particles whose turn it is. A local best stays until a member beats it."""
+        particles, first, count = swarm.particles, swarm.first, swarm.turn_size
+        if self.by_distance and swarm.is_first_turn():
             self.regroup(particles.positions)
         if self.members.shape[1] == USUAL_SIZE:  # The compiler unrolls a loop of known length.
-            self.poll(particles, first, count, USUAL_SIZE)
+            self.compare_members(particles, first, count, USUAL_SIZE)
         else:
-            self.poll(particles, first, count, self.members.shape[1])
+            self.compare_members(particles, first, count, self.members.shape[1])
 
     @inline
-    def poll(self, particles: Particles, first: int, count: int, size: int) -> None:
+    def compare_members(self, particles: Particles, first: int, count: int, size: int) -> None:
         for i in range(first, first + count):
             leader = self.leaders[i]
             lowest = particles.best_values[leader]

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import (
     HALF,
     Block,
@@ -14,6 +14,7 @@ from driftswarm.compiler.lanes import (
     clip,
     copy,
     copy_if_lower,
+    dot,
     ends_in_half,
     fma,
     last_half,
@@ -24,14 +25,14 @@ from driftswarm.compiler.lanes import (
     where,
     write,
 )
-from driftswarm.compiler.struct import Rows, Struct, Vector
+from driftswarm.compiler.struct import Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
 
 
-class Pulls(NamedTuple):
-    """The weights of the usual velocity update."""
+class Weights(NamedTuple):
+    """Of the usual velocity update: w, c1 and c2."""
 
     inertia: float
     cognitive: float
@@ -51,6 +52,7 @@ class Particles(Struct):
 
     box: Box
     rng: Random
+    batch: Batch
     positions: Rows
     velocities: Rows
     values: Vector  # At the positions.
@@ -65,6 +67,7 @@ class Particles(Struct):
         return cls(
             box=box,
             rng=rng,
+            batch=batch,
             positions=batch.points[:count],
             velocities=padded(count, box.dim),
             values=np.full(count, np.inf),
@@ -72,6 +75,10 @@ class Particles(Struct):
             best_values=np.full(count, np.inf),
             speed_limit=speed_limit,
         )
+
+    @inline
+    def place(self, i: int, point: Vector) -> None:
+        copy(self.positions[i], point)
 
     @inline
     def forget(self, i: int) -> None:
@@ -84,10 +91,21 @@ class Particles(Struct):
         return min(self.speed_limit, 0.5)
 
     @inline
+    def is_slower(self, i: int, speed: float) -> bool:
+        return dot(self.velocities[i], self.velocities[i]) < speed**2
+
+    @inline
     def shake(self, i: int, speed: float) -> None:
         """Draw each component of the velocity uniformly from -speed to speed."""
         for at in blocks(self.box.dim):
             store(self.velocities[i], at, fma(self.rng.uniforms(), 2.0 * speed, -speed))
+
+    @inline
+    def perturb(self, i: int, speed: float) -> None:
+        """Add to each component of the velocity a uniform number from -speed to speed."""
+        for at in blocks(self.box.dim):
+            push = fma(self.rng.uniforms(), 2.0 * speed, -speed)
+            store(self.velocities[i], at, read(self.velocities[i], at) + push)
 
     @inline
     def scatter(self, i: int, speed: float) -> None:
@@ -106,9 +124,19 @@ class Particles(Struct):
         return bool(value < best)
 
     @inline
-    def remember_all(self, first: int, stop: int, values: Vector) -> None:
+    def remember_all(self, first: int, stop: int) -> None:
         for i in range(first, stop):
-            self.remember(i, values[i])
+            self.remember(i, self.batch.values[i])
+
+    @inline
+    def asked(self) -> range:
+        """The particles whose positions were last asked for."""
+        return range(self.batch.first, self.batch.first + self.batch.count)
+
+    @kernel
+    def remember_batch(self) -> None:
+        """Take the values of those."""
+        self.remember_all(self.batch.first, self.batch.first + self.batch.count)
 
     @inline
     def clone(self, i: int, source: int) -> None:
@@ -136,6 +164,12 @@ class Particles(Struct):
         return best
 
     @inline
+    def best_point(self, count: int) -> tuple[Row, float]:
+        """The best memory among the first so many particles, and its value."""
+        best = self.best_of(0, count)
+        return self.bests[best], self.best_values[best]
+
+    @inline
     def fly(self, i: int, at: Block, velocity: Lanes, limit: Lanes) -> None:
         """Move one block of coordinates, within the speed limit. Walls absorb the velocity."""
         velocity = clip(velocity, -limit, limit)
@@ -145,7 +179,7 @@ class Particles(Struct):
         write(self.velocities[i], at, where(abs(free - held) > 0.0, 0.0, velocity))
 
     @inline
-    def step(self, i: int, leader: Vector, pulls: Pulls) -> None:
+    def step(self, i: int, leader: Vector, weights: Weights) -> None:
         """v = w v + c1 r1 (p - x) + c2 r2 (g - x), then x = x + v: eqs. 1 and 2 of both papers."""
         position, velocity, best = self.positions[i], self.velocities[i], self.bests[i]
         rng, dim, limit = self.rng, self.box.dim, spread(self.speed_limit)
@@ -154,9 +188,9 @@ class Particles(Struct):
 
         def move(at: Block) -> None:
             x = read(position, at)
-            v = pulls.inertia * read(velocity, at)
-            v = fma(rng.scaled(r1 + at[0], pulls.cognitive), read(best, at) - x, v)
-            v = fma(rng.scaled(r2 + at[0], pulls.social), read(leader, at) - x, v)
+            v = weights.inertia * read(velocity, at)
+            v = fma(rng.scaled(r1 + at[0], weights.cognitive), read(best, at) - x, v)
+            v = fma(rng.scaled(r2 + at[0], weights.social), read(leader, at) - x, v)
             self.fly(i, at, v, limit)
 
         for at in blocks(dim - HALF):

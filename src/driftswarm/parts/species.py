@@ -7,7 +7,8 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import WIDTH, any_lane, inside, load, squared_distance
 from driftswarm.compiler.struct import Ints, Struct, Vector
-from driftswarm.parts.sites import Sites
+from driftswarm.parts.limits import SCALAR, Size
+from driftswarm.parts.point_index import PointIndex
 from driftswarm.parts.swarms import Swarms
 
 
@@ -15,15 +16,25 @@ class Species(Struct):
     """Rows are swapped into place, so a grouping that still holds costs one scan for each seed."""
 
     swarms: Swarms
-    sites: Sites  # The personal bests.
+    index: PointIndex  # The personal bests.
     mates: Ints  # The nearest found so far, and their squared distances.
     squares: Vector
+
+    @staticmethod
+    def size(species: int, members: int, dim: int) -> Size:
+        """Of a method with that many species."""
+        particles = species * members
+        # Each seed looks at every particle, and deleting a species moves every particle after it.
+        scans = species * particles * (dim + SCALAR)
+        selection = particles * members * species.bit_length() * SCALAR
+        numbers = 2 * particles * dim
+        return Size(particles, swarms=species, numbers=numbers, operations=scans + selection)
 
     @classmethod
     def of(cls, swarms: Swarms, size: int) -> "Species":
         return cls(
             swarms=swarms,
-            sites=Sites.empty(*swarms.particles.bests.shape),
+            index=PointIndex.empty(*swarms.particles.bests.shape),
             mates=np.zeros(size - 1, np.int64),
             squares=np.zeros(size - 1),
         )
@@ -36,13 +47,18 @@ class Species(Struct):
         """
         swarms, particles, size = self.swarms, self.swarms.particles, len(self.mates) + 1
         for i in range(swarms.end(), stop):
-            self.sites.put(i, particles.bests[i])
+            self.index.put(i, particles.bests[i])
         for seed in range(swarms.end(), stop, size):
             members = min(size, stop - seed)
             self.exchange(seed, self.best_left(seed, members, stop))
             s = swarms.add(members)
             swarms.territories[s] = math.sqrt(self.gather(seed, members - 1, stop))
-            swarms.lead(s, particles.bests[seed], particles.best_values[seed])
+            swarms.set_best(s, particles.bests[seed], particles.best_values[seed])
+
+    @inline
+    def regroup(self) -> None:
+        stop, self.swarms.count = self.swarms.end(), 0
+        self.group(stop)
 
     @inline
     def best_left(self, first: int, likely: int, stop: int) -> int:
@@ -68,7 +84,7 @@ class Species(Struct):
             farthest = 0
             for k in range(1, count):
                 farthest = k if self.squares[k] > self.squares[farthest] else farthest
-            other = self.sites.first_near(bests[seed], self.squares[farthest], other + 1, stop, -1)
+            other = self.index.first_near(bests[seed], self.squares[farthest], other + 1, stop, -1)
             if other == stop:
                 break
             self.mates[farthest] = other
@@ -81,4 +97,4 @@ class Species(Struct):
     def exchange(self, placed: int, other: int) -> None:
         if other != placed:
             self.swarms.swap(placed, other)
-            self.sites.put(other, self.swarms.particles.bests[other])
+            self.index.put(other, self.swarms.particles.bests[other])

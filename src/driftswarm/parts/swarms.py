@@ -1,6 +1,7 @@
 """The bookkeeping of several swarms, which come and go."""
 
 import math
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,10 +20,9 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.method import Batch
-from driftswarm.parts.particles import Particles, Pulls
-from driftswarm.parts.sites import Sites
-
-MAX_SWARMS = 10_000
+from driftswarm.parts.detection import differs
+from driftswarm.parts.particles import Particles, Weights
+from driftswarm.parts.point_index import PointIndex
 
 
 class Swarms(Struct):
@@ -34,7 +34,7 @@ class Swarms(Struct):
     names: Ints  # A number for each row, which stays with its particle when rows are swapped.
     bests: Rows
     best_values: Vector
-    sites: Sites  # The bests again.
+    index: PointIndex  # The bests again.
     territories: Vector
     asleep: Flags
     marked: Flags  # For removal or a restart.
@@ -46,27 +46,45 @@ class Swarms(Struct):
     exclusion_radius: float = 0.0  # The one last applied.
 
     @classmethod
-    def none(cls, particles: Particles, batch: Batch, capacity: int, first: int = 0) -> "Swarms":
-        """Room for that many swarms, in the rows from `first` on."""
+    def none(cls, particles: Particles, capacity: int, first: int = 0, **more: Any) -> Self:
+        """Room for that many swarms, in the rows from `first` on. `more` is for a subclass."""
         dim = particles.box.dim
         return cls(
             particles=particles,
-            batch=batch,
+            batch=particles.batch,
             starts=np.full(capacity + 1, first, np.int64),
             names=np.arange(len(particles.values), dtype=np.int64),
             bests=padded(capacity, dim),
             best_values=np.full(capacity, np.inf),
-            sites=Sites.empty(capacity, dim),
+            index=PointIndex.empty(capacity, dim),
             territories=np.zeros(capacity),
             asleep=np.zeros(capacity, bool),
             marked=np.zeros(capacity, bool),
             moved=np.zeros(capacity, bool),
             centroid=padded(dim),
+            **more,
         )
 
     @inline
     def size(self, s: int) -> int:
         return int(self.starts[s + 1] - self.starts[s])
+
+    @inline
+    def members(self, s: int) -> range:
+        return range(self.starts[s], self.starts[s + 1])
+
+    @inline
+    def followers(self, s: int) -> range:
+        """The members but the first."""
+        return range(self.starts[s] + 1, self.starts[s + 1])
+
+    @inline
+    def all_members(self) -> range:
+        return range(self.starts[0], self.end())
+
+    @inline
+    def is_full(self) -> bool:
+        return self.count == len(self.best_values)
 
     @inline
     def end(self) -> int:
@@ -97,9 +115,16 @@ class Swarms(Struct):
         self.count -= 1
         for s in range(gone, self.count):
             self.starts[s + 1] = self.starts[s + 2] - size
-            self.lead(s, self.bests[s + 1], self.best_values[s + 1])
+            self.set_best(s, self.bests[s + 1], self.best_values[s + 1])
             self.territories[s] = self.territories[s + 1]
             self.asleep[s], self.marked[s] = self.asleep[s + 1], self.marked[s + 1]
+
+    @inline
+    def dissolve(self, s: int, heir: int) -> None:
+        """Remove the swarm, and move a particle that is then free to its best."""
+        copy(self.centroid, self.bests[s])
+        self.remove(s)
+        self.particles.place(heir, self.centroid)
 
     @inline
     def remove_marked(self) -> None:
@@ -110,9 +135,9 @@ class Swarms(Struct):
     @kernel
     def scatter(self, s: int, speed: float) -> None:
         """Start the swarm afresh, anywhere in the box, and ask for its values."""
-        for i in range(self.starts[s], self.starts[s + 1]):
+        for i in self.members(s):
             self.particles.scatter(i, speed)
-        self.lead(s, self.particles.positions[self.starts[s]], math.inf)
+        self.set_best(s, self.particles.positions[self.starts[s]], math.inf)
         self.asleep[s] = self.marked[s] = False
         self.ask(s, s + 1)
 
@@ -122,15 +147,30 @@ class Swarms(Struct):
         self.turn, self.next_turn = first, stop
         self.batch.ask(self.starts[first], self.starts[stop] - self.starts[first])
 
+    @inline
+    def asked(self) -> range:
+        """The swarms that were last asked for."""
+        return range(self.turn, self.next_turn)
+
+    @inline
+    def next_awake(self, s: int) -> int:
+        """From this one on; `count` if there is none."""
+        while s < self.count and self.asleep[s]:
+            s += 1
+        return s
+
+    @inline
+    def step_first(self, weights: Weights) -> bool:
+        self.next_turn = 0
+        return self.step_next(weights)
+
     @kernel
-    def fly(self, first: int, pulls: Pulls) -> bool:
+    def step_next(self, weights: Weights) -> bool:
         """Step the next unbroken run of swarms that are awake, and ask. False if there is none."""
-        while first < self.count and self.asleep[first]:
-            first += 1
-        stop = first
+        first = stop = self.next_awake(self.next_turn)
         while stop < self.count and not self.asleep[stop]:
-            for i in range(self.starts[stop], self.starts[stop + 1]):
-                self.particles.step(i, self.bests[stop], pulls)
+            for i in self.members(stop):
+                self.particles.step(i, self.bests[stop], weights)
             stop += 1
         self.ask(first, stop)
         return stop > first
@@ -138,10 +178,9 @@ class Swarms(Struct):
     @kernel
     def learn(self) -> None:
         """Take the values of the batch, and update the swarms' bests."""
-        batch = self.batch
-        self.particles.remember_all(batch.first, batch.first + batch.count, batch.values)
-        for s in range(self.turn, self.next_turn):
-            best = self.particles.best_of(self.starts[s], self.size(s))
+        self.particles.remember_all(self.batch.first, self.batch.first + self.batch.count)
+        for s in self.asked():
+            best = self.best_member(s)
             self.offer(s, self.particles.bests[best], self.particles.best_values[best])
 
     @kernel
@@ -149,31 +188,61 @@ class Swarms(Struct):
         """As `learn`, but what these swarms remembered is void."""
         for i in range(self.starts[self.turn], self.starts[self.next_turn]):
             self.particles.forget(i)
-        for s in range(self.turn, self.next_turn):
+        for s in self.asked():
             self.best_values[s] = math.inf
         self.learn()
 
+    @kernel
+    def ask_memories(self, first: int, stop: int) -> None:
+        """Ask for these swarms' personal bests again, through the rows after the particles'."""
+        self.ask(first, stop)
+        batch, spare = self.batch, len(self.particles.values)
+        for k in range(batch.count):
+            copy(batch.points[spare + k], self.particles.bests[batch.first + k])
+        batch.ask(spare, batch.count)
+
+    @kernel
+    def take_memories(self) -> bool:
+        """Take the answer to `ask_memories`, and rebuild the bests. True if a value has changed."""
+        batch, first, changed = self.batch, self.starts[self.turn], False
+        for k in range(batch.count):
+            changed |= differs(self.particles.best_values[first + k], batch.values[batch.first + k])
+            copy(self.particles.bests[first + k], batch.points[batch.first + k])
+            self.particles.best_values[first + k] = batch.values[batch.first + k]
+        for s in self.asked():
+            self.rebuild_best(s)
+        return changed
+
     @inline
-    def lead(self, s: int, point: Vector, value: float) -> None:
-        """Make the point the swarm's best."""
-        self.sites.put(s, point)
+    def best_member(self, s: int) -> int:
+        return self.particles.best_of(self.starts[s], self.size(s))
+
+    @inline
+    def set_best(self, s: int, point: Vector, value: float) -> None:
+        self.index.put(s, point)
         copy(self.bests[s], point)
         self.best_values[s], self.moved[s] = value, True
 
     @inline
     def offer(self, s: int, point: Vector, value: float) -> None:
         if value < self.best_values[s]:
-            self.lead(s, point, value)
+            self.set_best(s, point, value)
 
     @kernel
-    def elect(self, s: int) -> None:
-        """Rebuild the swarm's best from its particles' memories."""
-        best = self.particles.best_of(self.starts[s], self.size(s))
-        self.lead(s, self.particles.bests[best], self.particles.best_values[best])
+    def rebuild_best(self, s: int) -> None:
+        """From the swarm's particles' memories alone."""
+        best = self.best_member(s)
+        self.set_best(s, self.particles.bests[best], self.particles.best_values[best])
 
     @inline
     def best(self) -> int:
         return int(np.argmin(self.best_values[: self.count]))
+
+    @inline
+    def best_point(self) -> tuple[Row, float]:
+        """Of all the swarms, with its value."""
+        best = self.best()
+        return self.bests[best], self.best_values[best]
 
     @inline
     def worst(self) -> int:
@@ -211,7 +280,7 @@ class Swarms(Struct):
     def find_centroid(self, s: int, points: Rows) -> None:
         for at in blocks(len(self.centroid)):
             summed = spread(0.0)
-            for i in range(self.starts[s], self.starts[s + 1]):
+            for i in self.members(s):
                 summed = summed + read(points[i], at)
             write(self.centroid, at, summed * (1.0 / self.size(s)))
 
@@ -220,6 +289,6 @@ class Swarms(Struct):
         """The mean distance of the personal bests from their centroid."""
         self.find_centroid(s, self.particles.bests)
         summed = 0.0
-        for i in range(self.starts[s], self.starts[s + 1]):
+        for i in self.members(s):
             summed += math.sqrt(squared_distance(self.particles.bests[i], self.centroid))
         return summed / self.size(s)

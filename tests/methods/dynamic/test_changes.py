@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from stepping import Bench, cost
+from stepping import PROBE, Bench, cost
 
 import driftswarm as ds
-from driftswarm.parts import response
 
 RESPONDING = ["mqso", "amqso", "fmso", "cellular", "mpso", "hmso", "rpso", "spso-ap-ad", "amp-pso"]
 ALL = [*RESPONDING, "pspso"]
@@ -25,8 +24,8 @@ def test_a_change_is_detected_once_whenever_it_comes(name):
 
 @pytest.mark.parametrize("name", RESPONDING)
 def test_only_a_detecting_method_probes(name):
-    assert cost(Bench(name).run(1500), response.PROBE) > 0
-    assert cost(Bench(name, informed=True).run(1500), response.PROBE) == 0
+    assert cost(Bench(name).run(1500), PROBE) > 0
+    assert cost(Bench(name, informed=True).run(1500), PROBE) == 0
 
 
 @pytest.mark.parametrize("informed", [False, True])
@@ -107,8 +106,6 @@ def test_the_search_goes_on_after_every_value_has_failed_for_a_while(name):
     [
         (lambda: ds.SPSOAPAD(species=31), "max_species"),
         (lambda: ds.AMPPSO(max_particles=50), "max_particles"),
-        (lambda: Bench(ds.CellularPSO(particles=10_000, cells_per_particle=10_000)), "cells"),
-        (lambda: Bench(ds.MPSO(child_size=1_000_000)), "coordinates"),
     ],
 )
 def test_a_start_above_the_capacity_is_refused(make, message):

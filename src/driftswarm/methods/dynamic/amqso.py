@@ -1,22 +1,25 @@
 """Adaptive mQSO (Blackwell, Branke and Li 2008).
 
-"Particle Swarms for Dynamic Optimization Problems". An iteration:
+"Particle Swarms for Dynamic Optimization Problems". We do not have its text, so the steps' numbers
+are ours. An iteration:
 
-1. With no swarm free, add one. With too many, delete the worst of them.
-2. Each swarm in turn probes its best, and moves; or after a change, becomes a cloud round it.
-3. Of two swarms that are too close, the worse starts again.
+1. Count the free swarms: those that have not converged.
+2. With none free, add a swarm. With too many, delete the worst of them.
+3. Each swarm in turn probes its best, and moves; or after a change, becomes a cloud round it.
+4. Exclusion: of two swarms that are too close, the worse starts again.
 """
 
 import math
 
-from driftswarm.compiler.jit import kernel
-from driftswarm.engine.method import MAX_PARTICLES, START, Task
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.phases import inline_phase, is_next, phase, then
+from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.clouds import Shape
 from driftswarm.parts.exclusion import exclude, share_of_box
-from driftswarm.parts.quantum import MOVE, RESPOND_ALONE, SCATTER, QuantumMethod, QuantumState
-from driftswarm.parts.response import BEGIN, PROBE, RESPOND
-from driftswarm.parts.swarms import MAX_SWARMS
+from driftswarm.parts.limits import MAX_SWARMS, Size, pairs
+from driftswarm.parts.quantum import QuantumMethod, QuantumSwarms
+from driftswarm.parts.sampling import Shape
+from driftswarm.parts.skeleton import DynamicState
 
 
 class AMQSO(QuantumMethod):
@@ -30,95 +33,127 @@ class AMQSO(QuantumMethod):
     max_swarms: int = parameter(200, 1, MAX_SWARMS)
     initial_speed: float = parameter(0.5, 0)
 
+    def size(self, dim: int) -> Size:
+        swarms, diameter = self.max_swarms, pairs(self.neutral, dim)
+        particles = swarms * (self.neutral + self.quantum)
+        return Size(particles, swarms=swarms, operations=swarms * diameter)
+
     def start(self, task: Task) -> "AmqsoState":
         return AmqsoState(
-            **self.quantum_fields(task, self.max_swarms, copies=False),
-            **self.pick("max_free", "max_swarms", "initial_speed"),
+            **self.quantum_fields(task, self.max_swarms), **self.pick("max_free", "initial_speed")
         )
 
 
-class AmqsoState(QuantumState):
+class AmqsoState(DynamicState):
+    swarms: QuantumSwarms
     max_free: int
-    max_swarms: int
     initial_speed: float
     exclusion_radius: float = 0.0
+    responds_anew: bool = True
+
+    @phase
+    def initialise(self) -> None:
+        self.iterate()  # No swarm is free, so step 2 adds the first.
 
     @kernel
-    def between_turns(self) -> None:
-        phase = self.phase
-        if phase not in (START, PROBE, MOVE):
-            self.swarms.learn()
-        if phase == PROBE:
-            if self.has_changed():
-                self.phase = RESPOND_ALONE
-                self.resample(self.turn, self.turn + 1, self.batch.answer())
-            else:
-                self.start_moving()
-        elif phase == BEGIN:  # The new swarm has its values.
-            self.take_turn(0)
-        elif phase in (START, RESPOND):
-            self.begin_iteration()
-        elif phase == SCATTER:
-            self.restart_excluded()
-        elif self.turn + 1 < self.swarms.count:
-            self.take_turn(self.turn + 1)
-        else:
-            exclude(self.swarms, self.exclusion_radius)
-            self.restart_excluded()
-
-    @kernel
-    def begin_iteration(self) -> None:
-        if not self.adapt():
-            self.take_turn(0)
-
-    @kernel
-    def adapt(self) -> bool:
-        """Keep from 1 to `max_free` swarms free. True if a new swarm waits for its values."""
+    def iterate(self) -> None:
         swarms = self.swarms
         self.exclusion_radius = 0.5 * share_of_box(swarms.count, self.box.dim)
-        free, worst = 0, 0
+        free, worst_free = self.count_free()
+        if free == 0:  # Step 2.
+            s = swarms.worst() if swarms.is_full() else swarms.add(swarms.swarm_size)
+            swarms.scatter(s, self.initial_speed)
+            then(self.end_addition)
+            return
+        if free > self.max_free:
+            swarms.remove(worst_free)
+        self.begin_turn(0)
+
+    @inline
+    def count_free(self) -> tuple[int, int]:
+        """Step 1. Also returns the worst of them."""
+        swarms, free, worst = self.swarms, 0, 0
         for s in range(swarms.count):
-            if swarms.is_wider(s, self.neutral, 2.0 * self.exclusion_radius):
+            if swarms.is_wider(s, swarms.neutral, 2.0 * self.exclusion_radius):
                 if free == 0 or swarms.best_values[s] > swarms.best_values[worst]:
                     worst = s
                 free += 1
-        if free > self.max_free:
-            swarms.remove(worst)
-        if free > 0:
-            return False
-        self.phase = BEGIN
-        s = swarms.add(self.size) if swarms.count < self.max_swarms else swarms.worst()
-        swarms.scatter(s, self.initial_speed)
-        return True
+        return free, worst
+
+    @phase
+    def end_addition(self) -> None:
+        self.swarms.learn()
+        self.begin_turn(0)
+
+    @inline
+    def begin_turn(self, s: int) -> None:
+        self.swarms.current = s
+        self.probe(self.swarms.bests[s], self.swarms.best_values[s])
+
+    @phase
+    def detect_change(self) -> None:
+        """Step 3."""
+        swarms = self.swarms
+        if self.has_changed(swarms.count):
+            self.make_quantum(swarms.current, swarms.current + 1, self.batch.answer())
+            then(self.recover_alone)
+        else:
+            swarms.move_first(self.weights())
+            then(self.learn)
+
+    @inline_phase
+    def learn(self) -> None:
+        """Step 3 with no change, after each particle."""
+        if not self.swarms.move_next(self.weights()):
+            self.end_turn()
 
     @kernel
-    def take_turn(self, s: int) -> None:
-        self.turn = s
-        if not self.probe():
-            self.start_moving()
+    def make_quantum(self, first: int, stop: int, fresh_value: float) -> None:
+        """Step 3 after a change, for these swarms. The old best stays, at its fresh value."""
+        swarms, particles = self.swarms, self.particles
+        for s in range(first, stop):
+            swarms.set_best(s, swarms.bests[s], fresh_value)
+            swarms.marked[s] = False
+            for i in swarms.members(s):
+                swarms.cloud.sample(particles.positions[i], swarms.bests[s], swarms.cloud_radius)
+                particles.forget(i)
+        swarms.ask(first, stop)
+
+    @phase
+    def recover_alone(self) -> None:
+        self.recover()
+        self.end_turn()
+
+    @kernel
+    def end_turn(self) -> None:
+        if self.swarms.current + 1 < self.swarms.count:
+            self.begin_turn(self.swarms.current + 1)
+        else:
+            exclude(self.swarms, self.exclusion_radius)  # Step 4.
+            self.restart_excluded()
 
     @kernel
     def restart_excluded(self) -> None:
-        """One at a time. When none is left, the next iteration begins."""
+        """Step 4, one swarm at a time."""
         for s in range(self.swarms.count):
             if self.swarms.marked[s]:
-                self.phase = SCATTER
                 self.swarms.scatter(s, self.initial_speed)
+                then(self.end_restart)
                 return
-        self.begin_iteration()
+        self.iterate()
 
-    @kernel
-    def react(self) -> None:
-        self.interrupt()
-        self.resample(0, self.swarms.count, math.inf)
+    @phase
+    def end_restart(self) -> None:
+        self.swarms.learn()
+        self.restart_excluded()
 
-    @kernel
-    def resample(self, first: int, stop: int, fresh_value: float) -> None:
-        """For one iteration every particle is quantum. The old best stays, at its fresh value."""
-        swarms = self.swarms
-        for s in range(first, stop):
-            swarms.best_values[s], swarms.marked[s], swarms.moved[s] = fresh_value, False, True
-            for i in range(swarms.starts[s], swarms.starts[s + 1]):
-                self.cloud.sample(self.particles.positions[i], swarms.bests[s], self.cloud_radius)
-                self.particles.forget(i)
-        swarms.ask(first, stop)
+    @inline
+    def respond(self) -> None:
+        """When we are told of a change, all the swarms take step 3's response at once."""
+        if is_next(self.learn):
+            self.swarms.abandon_moves()
+        self.make_quantum(0, self.swarms.count, math.inf)
+
+    @inline
+    def recover(self) -> None:
+        self.swarms.learn()

@@ -1,35 +1,34 @@
-"""FMSO (Li and Yang 2008), reconstructed from the settings in the LADABPSO paper.
+"""FMSO (Li and Yang 2008), reconstructed from sections 2.2 and 4.2 of the LADABPSO paper.
 
-"Fast Multi-Swarm Optimization for Dynamic Optimization Problems". An iteration:
+"Fast Multi-Swarm Optimization for Dynamic Optimization Problems". We do not have its text, so the
+steps' numbers are ours. An iteration:
 
 1. The parent population breeds, and the better half survives.
 2. If its best has improved, a child swarm is born there.
 3. Its members in a child's territory start again elsewhere.
 4. The children move, and compete with mutated copies of their particles.
-5. Of two children that are too close, the worse is deleted.
+5. Exclusion: of two children that are too close, the worse is deleted.
 
 After a change, the parent's step sizes are reset, and each child is scattered round its old best.
 """
 
 import math
 
-from driftswarm.compiler.elementary import exp
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, clip, fma, read, store, write
-from driftswarm.engine.method import MAX_PARTICLES, START, Task
+from driftswarm.compiler.phases import phase, then
+from driftswarm.compiler.struct import Row
+from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.clouds import cauchy
+from driftswarm.methods.dynamic.fmso_mutation import mutate_position, mutate_steps, set_steps
+from driftswarm.methods.dynamic.fmso_selection import Tournament
 from driftswarm.parts.exclusion import exclude
-from driftswarm.parts.family import Family, FamilyMethod
-from driftswarm.parts.response import BEGIN, END
-from driftswarm.parts.swarms import MAX_SWARMS
-from driftswarm.parts.tournament import Tournament
-
-SCATTERED, OFFSPRING, BORN, REPLACED, CHILDREN, MUTANTS = range(BEGIN + 1, BEGIN + 7)
-SMALLEST_STEP = 1e-5
+from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.parent_swarm import Parent, ParentChildMethod
+from driftswarm.parts.skeleton import DynamicState
+from driftswarm.parts.swarms import Swarms
 
 
-class FMSO(FamilyMethod):
+class FMSO(ParentChildMethod):
     """An evolving parent population explores, and child swarms refine what it finds."""
 
     name = "fmso"
@@ -42,116 +41,125 @@ class FMSO(FamilyMethod):
     initial_step: float = parameter(0.03, 0)
     opponents: int = parameter(10, 1, 1000)
 
+    def most_mutants(self) -> int:
+        """The parent's offspring and the children's copies use the same particles, in turn."""
+        return max(self.parent_size, self.max_children * self.child_size)
+
+    def size(self, dim: int) -> Size:
+        mutants = self.most_mutants()
+        return self.parent_child_size(dim, mutants, operations=2 * mutants * self.opponents)
+
     def start(self, task: Task) -> "FmsoState":
-        # The first rows hold the parent's offspring, and later the children's mutants.
-        trials = max(self.parent_size, self.max_children * self.child_size)
-        fields = self.family_fields(task, first=trials)
+        fields = self.parent_child_fields(task, self.most_mutants())
         return FmsoState(
             **fields,
-            tournament=Tournament.of(fields["particles"], trials, self.opponents),
+            tournament=Tournament.of(fields["particles"], self.most_mutants(), self.opponents),
             initial_step=self.initial_step,
         )
 
 
-class FmsoState(Family):
-    """The parent's members have step sizes where particles have velocities."""
+class FmsoState(DynamicState):
+    """The mutants are the particles from 0 on, in the order of their originals."""
 
+    parent: Parent
+    children: Swarms
     tournament: Tournament
+    exclusion_radius: float
     initial_step: float
 
-    @inline
-    def proceed(self) -> None:
-        children, phase = self.children, self.phase
-        self.learn()
-        if phase == START:
-            self.phase = SCATTERED
-            self.refill_parent()  # Every row is vacant.
-        elif phase == SCATTERED:
-            self.skip_to(END)
-        elif phase == BEGIN:
-            self.phase = OFFSPRING
-            self.breed()
-        elif phase == OFFSPRING:
-            self.phase = BORN
-            self.tournament.select(self.first, 0, self.parent_size)
-            self.give_birth(self.territory, 0.0)
-            for i in range(children.starts[children.turn], children.starts[children.next_turn]):
-                self.particles.shake(i, 0.0)  # A newborn's particles start at rest.
-        elif phase == BORN:
-            self.phase = REPLACED
-            self.repel()
-            self.refill_parent()
-        elif phase == REPLACED:
-            self.phase = CHILDREN
-            children.fly(0, self.pulls())
-        elif phase == CHILDREN:
-            self.phase = MUTANTS
-            self.mutate_children()
-        else:
-            self.select_mutants()
-            exclude(children, self.exclusion_radius)
-            children.remove_marked()
-            self.skip_to(END)
+    @phase
+    def initialise(self) -> None:
+        self.refill_parent()
+        then(self.find_bests)
 
     @kernel
     def refill_parent(self) -> None:
-        self.replace_retired(0.0)
-        self.reset_steps(self.batch.first)
+        self.parent.replace_retired(0.0)
+        for i in self.particles.asked():
+            set_steps(self.particles, i, self.initial_step)
 
-    @kernel
-    def reset_steps(self, first: int) -> None:
-        for i in range(first, self.stop):
-            for at in blocks(self.box.dim):
-                store(self.particles.velocities[i], at, self.initial_step)
+    @phase
+    def find_bests(self) -> None:
+        self.particles.remember_batch()
+        self.probe_sentinel()
 
     @inline
-    def jump(self, trial: int, i: int) -> None:
-        """Row `trial` gets x + v C, with a Cauchy number C for each coordinate."""
-        particles, box = self.particles, self.box
-        for at in blocks(box.dim):
-            x, v = read(particles.positions[i], at), read(particles.velocities[i], at)
-            x = clip(fma(v, cauchy(self.rng), x), read(box.low, at), read(box.high, at))
-            write(particles.positions[trial], at, x)
-
-    @kernel
-    def breed(self) -> None:
-        """One generation of fast evolutionary programming (Yao and Liu 1996)."""
-        particles, steps, dim = self.particles, self.particles.velocities, self.box.dim
-        own_rate, shared_rate = 1.0 / math.sqrt(2.0 * math.sqrt(dim)), 1.0 / math.sqrt(2.0 * dim)
-        self.to_beat = particles.best_values[self.parent_best()]
-        for k in range(self.parent_size):
-            if self.to_beat < math.inf:
-                self.jump(k, self.first + k)
+    def iterate(self) -> None:
+        """Step 1: a generation of fast evolutionary programming (Yao and Liu 1996)."""
+        particles, parent = self.particles, self.parent
+        parent.to_beat = parent.best_value()
+        for mutant, i in enumerate(parent.members()):
+            if parent.to_beat < math.inf:
+                mutate_position(particles, mutant, i)
             else:  # There is nothing to start from yet.
-                self.box.scatter(particles.positions[k], self.rng)
-            particles.forget(k)
-            shared = shared_rate * self.rng.normal()
-            for at in blocks(dim):
-                growth = exp(fma(self.rng.normals(), own_rate, shared))
-                step = read(steps[self.first + k], at) * growth
-                store(steps[k], at, clip(step, SMALLEST_STEP, 1.0))
-        self.batch.ask(0, self.parent_size)
+                self.box.scatter(particles.positions[mutant], self.rng)
+            particles.forget(mutant)
+            mutate_steps(particles, mutant, i)
+        self.batch.ask(0, parent.size)
+        then(self.give_birth)
 
-    @kernel
+    @phase
+    def give_birth(self) -> None:
+        """Step 1's selection, and step 2."""
+        parent, children = self.parent, self.children
+        self.particles.remember_batch()
+        self.tournament.select(parent.first, 0, parent.size)
+        parent.give_birth(parent.territory, 0.0)
+        for newborn in children.asked():
+            for i in children.members(newborn):
+                self.particles.shake(i, 0.0)  # It starts at rest.
+        then(self.leave_territories)
+
+    @phase
+    def leave_territories(self) -> None:
+        """Step 3."""
+        self.children.learn()
+        self.parent.leave_territories()
+        self.refill_parent()
+        then(self.move_children)
+
+    @phase
+    def move_children(self) -> None:
+        """Step 4: fast PSO (Li, Liu, Zhou, Kang and Wang 2007) takes a PSO step,"""
+        self.particles.remember_batch()
+        self.children.step_first(self.weights())
+        then(self.mutate_children)
+
+    @phase
     def mutate_children(self) -> None:
-        """Fast PSO (Li, Liu, Zhou, Kang and Wang 2007): each particle has a mutated copy."""
-        count = self.children.end() - self.stop
-        for k in range(count):
-            self.particles.clone(k, self.stop + k)
-            self.jump(k, self.stop + k)
-        self.batch.ask(0, count)
+        """gives each particle a mutated copy,"""
+        self.children.learn()
+        originals = self.children.all_members()
+        for mutant, i in enumerate(originals):
+            self.particles.clone(mutant, i)
+            mutate_position(self.particles, mutant, i)
+        self.batch.ask(0, len(originals))
+        then(self.select_children)
 
-    @kernel
-    def select_mutants(self) -> None:
-        particles, children = self.particles, self.children
+    @phase
+    def select_children(self) -> None:
+        """and keeps the better half. Then step 5."""
+        particles, children, size = self.particles, self.children, self.parent.child_size
+        particles.remember_batch()
         for s in range(children.count):
-            mutants = children.starts[s] - self.stop
-            best = particles.best_of(mutants, self.child_size)
+            best = particles.best_of(s * size, size)
             children.offer(s, particles.bests[best], particles.best_values[best])
-            self.tournament.select(children.starts[s], mutants, self.child_size)
+            self.tournament.select(children.starts[s], s * size, size)
+        exclude(children, self.exclusion_radius)
+        children.remove_marked()
+        self.probe_sentinel()
+
+    @inline
+    def best(self) -> tuple[Row, float]:
+        return self.parent.best_with_children()
 
     @inline
     def respond(self) -> None:
-        self.replace_retired(0.0)  # A birth may have left vacancies.
-        self.reset_steps(self.first)
-        self.spread_children(True)  # One particle stays on the old best.
+        self.parent.replace_retired(0.0)  # A birth may have left vacancies.
+        for i in self.parent.members():
+            set_steps(self.particles, i, self.initial_step)
+        self.parent.spread_children(keep_best=True)
+
+    @inline
+    def recover(self) -> None:
+        self.parent.learn_afresh()

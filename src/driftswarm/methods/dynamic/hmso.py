@@ -1,13 +1,14 @@
 """HmSO (Kamosi, Hashemi and Meybodi 2010).
 
-"A Hibernating Multi-Swarm Optimization Algorithm for Dynamic Environments".
+"A Hibernating Multi-Swarm Optimization Algorithm for Dynamic Environments". It is mPSO with
+a sixth step: children that have converged, and lag behind, sleep until the next change.
 """
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.mpso import MPSO, MpsoState
-from driftswarm.parts.swarms import MAX_SWARMS
+from driftswarm.parts.limits import MAX_SWARMS, Size, pairs
 
 
 class HMSO(MPSO):
@@ -19,6 +20,10 @@ class HMSO(MPSO):
     convergence_radius: float = parameter(0.0025, 0)
     always_awake: int = parameter(2, 0, MAX_SWARMS)  # This many of the best children.
     margin: float | None = parameter(None, 0)  # Instead: those within this much of the best value.
+
+    def size(self, dim: int) -> Size:
+        diameters = self.max_children * pairs(self.child_size, dim)
+        return self.parent_child_size(dim, operations=diameters)
 
     def start(self, task: Task) -> "HmsoState":
         return HmsoState(
@@ -35,12 +40,19 @@ class HmsoState(MpsoState):
     by_margin: bool
     margin: float
 
+    @inline
+    def end_iteration(self) -> None:
+        self.exclude_children()
+        self.hibernate()
+        self.probe_sentinel()
+
     @kernel
     def hibernate(self) -> None:
+        """Step 6."""
         children = self.children
         for s in range(children.count):
             if not children.asleep[s] and self.lags(children.best_values[s]):
-                wide = children.is_wider(s, self.child_size, self.convergence_radius)
+                wide = children.is_wider(s, children.size(s), self.convergence_radius)
                 children.asleep[s] = not wide
 
     @inline
@@ -50,5 +62,4 @@ class HmsoState(MpsoState):
             ahead += values[s] < value - self.margin
         if not self.by_margin:
             return ahead >= self.always_awake
-        parent = self.particles.best_values[self.parent_best()]
-        return bool(ahead > 0 or parent < value - self.margin)
+        return bool(ahead > 0 or self.parent.best_value() < value - self.margin)

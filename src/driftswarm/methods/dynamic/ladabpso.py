@@ -1,40 +1,32 @@
 """LADABPSO (Moradi Geshlag and Sheykhzadeh), after figure 4 of the paper.
 
 "A New Particle Swarm Optimization Model based on Learning Automata Using Deluge Algorithm for
-Dynamic Environments".
+Dynamic Environments". The headings below are the figure's blocks. It maximises, and we minimise.
 """
 
-import math
-from typing import Literal, Self
-
-import numpy as np
+from typing import Any, Literal, Self
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import copy
-from driftswarm.compiler.struct import Ints
-from driftswarm.engine.method import MAX_PARTICLES, START, BatchState, Method, Task
+from driftswarm.compiler.phases import inline_phase, phase, then
+from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
+from driftswarm.methods.dynamic.ladabpso_deluge import Deluge
+from driftswarm.parts.actions import ACTIONS, weights_for
 from driftswarm.parts.automata import Automata
-from driftswarm.parts.deluge import Deluge
-from driftswarm.parts.detection import differs
-from driftswarm.parts.particles import Particles, Pulls
-from driftswarm.parts.steering import ACTIONS, CONTINUE, FOLLOW, steered
+from driftswarm.parts.limits import SCALAR, Size
+from driftswarm.parts.single_swarm import Swarm
+from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 
 RESPONSES = ("restart", "keep-best", "reevaluate")
 RESTART, KEEP_BEST, REEVALUATE = range(len(RESPONSES))
-SCATTER, PROBE, MOVE, DELUGE = range(START + 1, START + 5)
 
 
-class LADABPSO(Method):
+class LADABPSO(DynamicMethod):
     """Automata steer the particles, and a deluge keeps them diverse."""
 
     name = "ladabpso"
-    dynamic = responds = True
 
     particles: int = parameter(100, 1, MAX_PARTICLES)
-    inertia: float = 0.729844  # Used only when `continuation` is "pso".
-    cognitive: float = parameter(1.496180, 0)
-    social: float = parameter(1.496180, 0)
     reward: float = parameter(0.01, 0, 1)
     penalty: float = parameter(0.01, 0, 1)
     p_max: float = parameter(0.6, 0, 1)
@@ -45,7 +37,7 @@ class LADABPSO(Method):
     speed_limit: float = parameter(0.5, 0)
     response: Literal["restart", "keep-best", "reevaluate"] = "restart"
     update: Literal["particle", "iteration"] = "particle"
-    continuation: Literal["coast", "pso"] = "coast"
+    continuation: Literal["coast", "pso"] = "coast"  # Only "pso" uses the inertia.
     initial_probabilities: Literal["equal", "random"] = "equal"
     automata_after_change: Literal["keep", "reset"] = "keep"
 
@@ -57,178 +49,162 @@ class LADABPSO(Method):
     def fitted(self, task: Task) -> Self:
         return self.replace(interval=self.interval or task.period)
 
+    def size(self, dim: int) -> Size:
+        # Sweeps that mutate nothing follow each other in one step.
+        draws = self.sweeps * self.particles * (dim + SCALAR)
+        operations = int(min(draws, 1 / self.p_min) if self.p_min else draws) * SCALAR
+        return Size(self.particles, trials=self.particles, operations=operations)
+
+    def ladabpso_fields(self, task: Task) -> dict[str, Any]:
+        fields = self.dynamic_fields(task, self.speed_limit)
+        return fields | {
+            "swarm": Swarm.of(fields["particles"], self.update),
+            "automata": Automata.equal(self.particles, len(ACTIONS), self.reward, self.penalty),
+            "deluge": Deluge.of(fields["particles"], self.rise),
+            "coasts": self.continuation == "coast",
+            "random_probabilities": self.initial_probabilities == "random",
+            "resets_automata": self.automata_after_change == "reset",
+            "response": RESPONSES.index(self.response),
+            "interval": self.interval or 0,
+            **self.pick("p_max", "p_min", "sweeps"),
+        }
+
     def start(self, task: Task) -> "LadabpsoState":
-        size = self.particles
-        fields = task.fields(2 * size)  # The particles, then their mutants.
-        return LadabpsoState(
-            **fields,
-            particles=Particles.on(fields["batch"], size, task.box, task.rng, self.speed_limit),
-            automata=Automata.equal(size, len(ACTIONS), self.reward, self.penalty),
-            deluge=Deluge(most_mutation=self.p_max, least_mutation=self.p_min, rise=self.rise),
-            parents=np.zeros(size, np.int64),
-            size=size,
-            stride=1 if self.update == "particle" else size,
-            coasts=self.continuation == "coast",
-            random_probabilities=self.initial_probabilities == "random",
-            resets_automata=self.automata_after_change == "reset",
-            response=RESPONSES.index(self.response),
-            interval=self.interval or 0,
-            **self.pick("inertia", "cognitive", "social", "sweeps"),
-        )
+        return LadabpsoState(**self.ladabpso_fields(task))
 
 
-class LadabpsoState(BatchState):
-    particles: Particles
+class LadabpsoState(DynamicState):
+    swarm: Swarm
     automata: Automata
     deluge: Deluge
-    parents: Ints  # The particle behind each mutant.
-    size: int
-    stride: int  # How many particles move between updates of the global best.
-    inertia: float
-    cognitive: float
-    social: float
     coasts: bool
     random_probabilities: bool
     resets_automata: bool
     response: int
+    p_max: float
+    p_min: float
     interval: int
     sweeps: int
-    sweeps_left: int = 0
-    leader: int = 0
+    sweeps_done: int = 0
     last_change: int = 0
+    responds_anew: bool = True
+
+    # For each particle: initialise its automaton, velocity and position, and evaluate it.
+
+    @phase
+    def initialise(self) -> None:
+        self.initialise_automata()
+        self.swarm.scatter()
+        then(self.find_bests)
 
     @kernel
-    def advance(self) -> None:
-        i = self.batch.first
-        if self.phase == MOVE and i + self.stride < self.size:  # Every second evaluation.
-            self.learn(i)
-            self.move(i + 1)
-            self.batch.ask(i + 1, 1)
-        else:
-            self.between_moves()
-
-    @kernel
-    def between_moves(self) -> None:
-        batch = self.batch
-        if self.phase == MOVE:
-            for i in range(batch.first, self.size):
-                self.learn(i)
-            self.deluge.flood(self.particles.values)
-            self.sweeps_left = self.sweeps
-            self.sweep()
-        elif self.phase == DELUGE:
-            self.accept_mutants()
-            self.deluge.rain()
-            self.sweep()
-        elif self.phase == PROBE:
-            if differs(self.particles.best_values[self.leader], batch.answer()):
-                self.changes += 1
-                self.react()
-            else:
-                self.start_moving()
-        elif self.phase == SCATTER:
-            for i in range(self.size):
-                self.remember(i, batch.values[i])
-            self.start_moving()
-        else:
-            self.reset_automata()
-            self.scatter(RESTART)
-
-    @kernel
-    def react(self) -> None:
-        self.last_change = self.evaluations
-        if self.resets_automata:
-            self.reset_automata()
-        self.scatter(self.response)
-
-    @kernel
-    def reset_automata(self) -> None:
-        for i in range(self.size):
-            self.automata.probabilities[i, FOLLOW] = self.automata.probabilities[i, CONTINUE] = 0.5
+    def initialise_automata(self) -> None:
+        for i in range(self.swarm.size):
             if self.random_probabilities:
                 self.automata.randomize(i, self.rng)
+            else:
+                self.automata.equalize(i)
+
+    @phase
+    def find_bests(self) -> None:
+        self.swarm.remember_all()
+        self.iterate()
+
+    # Repeat. If a change is detected: re-initialise, re-evaluate, and update pbest and gbest.
 
     @kernel
-    def scatter(self, response: int) -> None:
-        particles = self.particles
-        for i in range(self.size):
-            if response == REEVALUATE or (response == KEEP_BEST and i == self.leader):
-                copy(particles.positions[i], particles.bests[i])
+    def look_for_change(self) -> None:
+        """The paper does not say how. We evaluate gbest again."""
+        if self.swarm.has_best():
+            self.probe(self.particles.bests[self.swarm.leader], self.swarm.best_value())
+        else:
+            self.swarm.scatter()
+            then(self.find_bests)
+
+    @inline
+    def respond(self) -> None:
+        swarm, particles = self.swarm, self.particles
+        self.last_change = self.evaluations
+        if self.resets_automata:
+            self.initialise_automata()
+        for i in range(swarm.size):
+            if self.response == REEVALUATE or (self.response == KEEP_BEST and i == swarm.leader):
+                particles.place(i, particles.bests[i])
                 particles.forget(i)
             else:
                 particles.scatter(i, particles.starting_speed())
-        self.phase = SCATTER
-        self.batch.ask(0, self.size)
+        swarm.ask_all()
 
     @inline
-    def remember(self, i: int, value: float) -> None:
-        particles = self.particles
-        if value < particles.best_values[self.leader]:
-            self.leader = i
-        particles.remember(i, value)
+    def recover(self) -> None:
+        self.swarm.remember_all()
+
+    # For each particle: select an action, move, evaluate, and learn.
 
     @kernel
-    def start_moving(self) -> None:
-        for i in range(self.stride):
-            self.move(i)
-        self.phase = MOVE
-        self.batch.ask(0, self.stride)
+    def iterate(self) -> None:
+        self.move()
 
     @inline
-    def move(self, i: int) -> None:
-        pulls = Pulls(self.inertia, self.cognitive, self.social)
-        pulls = steered(pulls, self.automata.choose(i, self.rng), self.coasts)  # Eq. 4.
-        self.particles.step(i, self.particles.bests[self.leader], pulls)
+    def move(self) -> None:
+        swarm = self.swarm
+        self.automata.expect(len(ACTIONS))
+        for i in swarm.moving():
+            action = self.automata.choose(i, self.rng)
+            weights = weights_for(action, self.weights(), self.coasts)
+            swarm.step(i, weights)  # Eq. 4 or the same velocity; eq. 2.
+        swarm.ask_moving()
+        then(self.learn)
 
-    @inline
-    def learn(self, i: int) -> None:
-        value = self.batch.values[i]
-        self.automata.reinforce(i, 1.0 * (value < self.particles.values[i]))
-        self.remember(i, value)
+    @inline_phase
+    def learn(self) -> None:
+        swarm = self.swarm
+        self.automata.expect(len(ACTIONS))
+        for i in swarm.moving():
+            self.automata.reinforce(i, 1.0 * swarm.has_improved(i))  # Eq. 3.
+            swarm.remember(i, swarm.value(i))  # pbest and gbest.
+        swarm.end_turn()
+        if swarm.is_first_turn():
+            self.begin_deluge()
+        else:
+            self.move()
+
+    # The deluge: choose WL and Up. Repeat: mutate, accept what is beyond WL, and raise WL.
+
+    @kernel
+    def begin_deluge(self) -> None:
+        self.deluge.choose_level(self.particles.values)
+        self.sweeps_done = 0
+        self.mutate()
+
+    @kernel
+    def mutate(self) -> None:
+        """No mutant depends on another's value, so a sweep over the swarm is one batch."""
+        if self.sweeps_done == self.sweeps:  # The paper gives no stop criterion.
+            self.look_for_change()
+        else:
+            probability = (self.p_max - self.p_min) * (1.0 - self.elapsed()) + self.p_min  # Eq. 5.
+            self.deluge.ask_mutants(probability)
+            then(self.accept)
 
     @inline
     def elapsed(self) -> float:
-        """How much of the interval between changes has passed."""
+        """Eq. 5's (iter mod interval) / interval, in evaluations."""
         if self.interval:
             return self.evaluations % self.interval / self.interval
         if self.last_change == 0:
             return 0.0
         return min((self.evaluations - self.last_change) * self.changes / self.last_change, 1.0)
 
-    @kernel
-    def sweep(self) -> None:
-        """Ask for the next sweep's mutants, or else begin the next iteration.
-
-        No mutant depends on another's value, so a sweep is one batch.
-        """
-        self.deluge.schedule(self.elapsed())
-        while self.sweeps_left > 0:
-            self.sweeps_left -= 1
-            count = 0
-            for i in range(self.size):
-                self.parents[count] = i
-                mutant = self.batch.points[self.size + count]
-                count += self.deluge.mutate(self.particles.positions[i], mutant, self.box, self.rng)
-            if count > 0:
-                self.phase = DELUGE
-                self.batch.ask(self.size, count)
-                return
-            self.deluge.rain()
-        if self.particles.best_values[self.leader] == math.inf:  # There is nothing to follow yet.
-            self.scatter(RESTART)
-        elif self.informed:
-            self.start_moving()
-        else:
-            self.phase = PROBE
-            self.batch.ask_copy(self.particles.bests[self.leader])
-
-    @kernel
-    def accept_mutants(self) -> None:
-        for mutant in range(self.batch.count):
-            row, i = self.size + mutant, self.parents[mutant]
-            if self.deluge.accepts(self.batch.values[row]):
-                copy(self.particles.positions[i], self.batch.points[row])
-                self.remember(i, self.batch.values[row])
+    @phase
+    def accept(self) -> None:
+        deluge = self.deluge
+        for mutant in deluge.mutants():
+            if deluge.value(mutant) < deluge.level:
+                self.swarm.remember(deluge.replace_parent(mutant), deluge.value(mutant))
+        deluge.raise_level()
+        self.sweeps_done += 1
+        self.mutate()
 
     def action_probabilities(self) -> dict[str, float]:
         return self.automata.mean_probabilities(ACTIONS)

@@ -1,17 +1,26 @@
 """mQSO (Blackwell and Branke 2006).
 
-"Multiswarms, Exclusion, and Anti-Convergence in Dynamic Environments".
+"Multiswarms, Exclusion, and Anti-Convergence in Dynamic Environments". We do not have its text, so
+the steps' numbers are ours. An iteration:
+
+1. Anti-convergence: if all swarms have converged, mark the worst.
+2. Exclusion: of two swarms that are too close, mark the worse.
+3. Each swarm in turn:
+   a. probes its best, and after a change evaluates its memories again;
+   b. starts again if it is marked;
+   c. and otherwise moves its particles, one at a time.
 """
 
 from typing import Self
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.engine.method import START, Task
+from driftswarm.compiler.phases import inline_phase, is_next, phase, then
+from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.exclusion import exclude, share_of_box
-from driftswarm.parts.quantum import MOVE, RESPOND_ALONE, SCATTER, QuantumMethod, QuantumState
-from driftswarm.parts.response import BEGIN, PROBE, RESPOND
-from driftswarm.parts.swarms import MAX_SWARMS
+from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.quantum import QuantumMethod, QuantumSwarms
+from driftswarm.parts.skeleton import DynamicState
 
 
 class MQSO(QuantumMethod):
@@ -28,67 +37,109 @@ class MQSO(QuantumMethod):
         usual = 0.5 * share_of_box(self.swarms, task.box.dim)
         return self.replace(**{name: usual for name, radius in radii.items() if radius is None})
 
+    def size(self, dim: int) -> Size:
+        particles = self.swarms * (self.neutral + self.quantum)
+        return Size(particles, trials=particles, swarms=self.swarms)
+
     def start(self, task: Task) -> "MqsoState":
         return MqsoState(
-            **self.quantum_fields(task, self.swarms, copies=True),
+            **self.quantum_fields(task, self.swarms),
             **self.pick("exclusion_radius", "convergence_radius"),
         )
 
 
-class MqsoState(QuantumState):
+class MqsoState(DynamicState):
+    swarms: QuantumSwarms
     exclusion_radius: float
     convergence_radius: float
+    responds_anew: bool = True
+
+    @phase
+    def initialise(self) -> None:
+        swarms = self.swarms
+        while not swarms.is_full():
+            swarms.scatter(swarms.add(swarms.swarm_size), 0.0)
+        swarms.ask(0, swarms.count)
+        then(self.find_bests)
+
+    @phase
+    def find_bests(self) -> None:
+        self.swarms.learn()
+        self.iterate()
 
     @kernel
-    def between_turns(self) -> None:
-        swarms, s = self.swarms, self.turn
-        if self.phase == START:
-            while swarms.count < len(swarms.best_values):
-                swarms.scatter(swarms.add(self.size), 0.0)
-            self.phase = BEGIN
-            swarms.ask(0, swarms.count)
-            return
-        if self.phase == PROBE:
-            if self.has_changed():
-                self.phase = RESPOND_ALONE
-                self.ask_memories(swarms.starts[s], self.size)
-                return
-        elif self.phase == RESPOND_ALONE:
-            self.recover(s, s + 1)
-        else:
-            if self.phase == RESPOND:
-                self.recover(0, swarms.count)
-            elif self.phase != MOVE:
-                swarms.learn()
-            self.turn = s + 1 if self.phase in (MOVE, SCATTER) and s + 1 < swarms.count else 0
-            if self.turn == 0:
-                self.prevent_convergence()
-                exclude(swarms, self.exclusion_radius)
-            if self.probe():
-                return
-        if swarms.marked[self.turn]:
-            self.phase = SCATTER
-            swarms.scatter(self.turn, 0.0)
-        else:
-            self.start_moving()
+    def iterate(self) -> None:
+        self.prevent_convergence()
+        exclude(self.swarms, self.exclusion_radius)  # Step 2.
+        self.begin_turn(0)
 
     @inline
     def prevent_convergence(self) -> None:
-        """When all swarms have converged, the worst is to start again."""
-        for s in range(self.swarms.count):
-            if self.swarms.spans(s, self.neutral, self.convergence_radius):
+        """Step 1."""
+        swarms = self.swarms
+        for s in range(swarms.count):
+            if swarms.spans(s, swarms.neutral, self.convergence_radius):
                 return
         if self.convergence_radius > 0.0:
-            self.swarms.marked[self.swarms.worst()] = True
+            swarms.marked[swarms.worst()] = True
+
+    @inline
+    def begin_turn(self, s: int) -> None:
+        self.swarms.current = s
+        self.probe(self.swarms.bests[s], self.swarms.best_values[s])
+
+    @phase
+    def detect_change(self) -> None:
+        """Step 3a."""
+        swarms = self.swarms
+        if self.has_changed(swarms.count):
+            swarms.ask_memories(swarms.current, swarms.current + 1)
+            then(self.recover_alone)
+        else:
+            self.search()
+
+    @phase
+    def recover_alone(self) -> None:
+        self.recover()
+        self.search()
+
+    @inline
+    def search(self) -> None:
+        swarms = self.swarms
+        if swarms.marked[swarms.current]:  # Step 3b.
+            swarms.scatter(swarms.current, 0.0)
+            then(self.end_restart)
+        else:  # Step 3c.
+            swarms.move_first(self.weights())
+            then(self.learn)
+
+    @phase
+    def end_restart(self) -> None:
+        self.swarms.learn()
+        self.end_turn()
+
+    @inline_phase
+    def learn(self) -> None:
+        """Step 3c, after each particle."""
+        if not self.swarms.move_next(self.weights()):
+            self.end_turn()
 
     @kernel
-    def react(self) -> None:
-        self.interrupt()
-        self.ask_memories(0, self.swarms.end())
+    def end_turn(self) -> None:
+        if self.swarms.current + 1 < self.swarms.count:
+            self.begin_turn(self.swarms.current + 1)
+        else:
+            self.iterate()
+
+    @inline
+    def respond(self) -> None:
+        """When we are told of a change, all the swarms take step 3a's response at once."""
+        if is_next(self.learn):
+            self.swarms.abandon_moves()
+        self.swarms.ask_memories(0, self.swarms.count)
 
     @kernel
-    def recover(self, first: int, stop: int) -> None:
-        self.take_memories(self.swarms.starts[first])
-        for s in range(first, stop):
-            self.swarms.elect(s)
+    def recover(self) -> None:
+        self.swarms.take_memories()
+        for s in self.swarms.asked():
             self.swarms.marked[s] = False  # The mark came from stale values.

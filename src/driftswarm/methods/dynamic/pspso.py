@@ -1,7 +1,7 @@
 """PSPSO (Signorelli and Yaman 2025), arXiv 2505.11634.
 
 "A Perturbation and Speciation-Based Algorithm for Dynamic Optimization Uninformed of Change".
-An iteration:
+We follow its authors' program, and the steps' numbers are ours. An iteration:
 
 1. The active swarms move.
 2. Of two that overlap, the worse is deleted.
@@ -12,21 +12,16 @@ An iteration:
 
 import math
 
-import numpy as np
-
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, copy, fma, load, store
-from driftswarm.compiler.struct import Vector
-from driftswarm.engine.method import START, Incumbent, Task
+from driftswarm.compiler.phases import phase, then
+from driftswarm.engine.method import Incumbent, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.detection import differs
+from driftswarm.methods.dynamic.pspso_incumbent import RecentBest
 from driftswarm.parts.exclusion import next_rivals, worse_of
-from driftswarm.parts.response import BEGIN, DynamicMethod, DynamicState
+from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.skeleton import DynamicMethod, SwarmState
 from driftswarm.parts.species import Species
-from driftswarm.parts.swarms import MAX_SWARMS, Swarms
-
-FORM, MOVE, REFRESH = range(BEGIN + 1, BEGIN + 4)
-RECENT = 3  # The incumbent expires after this many evaluations for each particle.
+from driftswarm.parts.swarms import Swarms
 
 
 class PSPSO(DynamicMethod):
@@ -45,70 +40,68 @@ class PSPSO(DynamicMethod):
     convergence_radius: float = parameter(1e-4, 0)  # Over the root of the dimension.
     least_active: float = parameter(0.7, 0, 1)  # The fraction of the particles.
 
+    def size(self, dim: int) -> Size:
+        size = Species.size(self.swarms, self.swarm_size, dim)
+        # There is room for a swarm for each particle, since the last of a grouping may be small.
+        return size._replace(trials=self.swarm_size, numbers=2 * size.numbers)
+
     def start(self, task: Task) -> "PspsoState":
-        size = self.swarms * self.swarm_size
-        fields = self.swarm_fields(task, size, copies=self.swarm_size)
-        swarms = Swarms.none(fields["particles"], fields["batch"], size)
+        fields, size = self.swarm_fields(task), self.swarms * self.swarm_size
+        swarms = Swarms.none(fields["particles"], size)
         return PspsoState(
             **fields,
             **self.pick("initial_speed", "perturbation"),
             swarms=swarms,
             species=Species.of(swarms, self.swarm_size),
-            latest=Incumbent(point=np.zeros(task.box.dim)),
+            recent=RecentBest.of(fields["batch"], size),
             size=size,
             convergence_radius=self.convergence_radius * math.sqrt(task.box.dim),
             least_active=max(math.ceil(round(self.least_active * size, 9)), 1),
         )
 
 
-class PspsoState(DynamicState):
-    """The `incumbent` is the best recent value. It is for the user, and steers nothing."""
-
+class PspsoState(SwarmState):
     swarms: Swarms
     species: Species
-    latest: Incumbent  # The best of this iteration.
+    recent: RecentBest
     size: int
     initial_speed: float
     perturbation: float
     convergence_radius: float
     least_active: int
-    refreshed: int = 0
-    has_moved: bool = False  # A refresh has shown that old values do not hold.
+
+    @phase
+    def initialise(self) -> None:
+        self.repopulate()
 
     @kernel
-    def advance(self) -> None:
-        swarms, phase = self.swarms, self.phase
-        if phase != START:
-            self.note_batch()
-        if phase == FORM:
-            self.form_swarms()
-        elif phase == MOVE:
-            swarms.learn()
-        elif phase == REFRESH:
-            self.take_refresh(self.refreshed)
-            self.deactivate()
-        if phase in (START, REFRESH) and self.active_particles() < self.least_active:
-            self.repopulate()
-        elif swarms.fly(swarms.next_turn if phase == MOVE else 0, self.pulls()):
-            self.phase = MOVE
+    def iterate(self) -> None:
+        """Step 1."""
+        if self.swarms.step_first(self.weights()):
+            then(self.learn)
         else:
-            self.remove_overlaps()
-            if swarms.count == 0:
-                self.repopulate()
-            else:
-                self.phase, self.refreshed = REFRESH, self.rng.below(swarms.count)
-                self.ask_memories(swarms.starts[self.refreshed], swarms.size(self.refreshed))
+            self.end_moves()
+
+    @phase
+    def learn(self) -> None:
+        self.recent.note_batch(self.evaluations)
+        self.swarms.learn()
+        if not self.swarms.step_next(self.weights()):
+            self.end_moves()
 
     @kernel
-    def form_swarms(self) -> None:
-        swarms, first = self.swarms, self.swarms.count
-        self.particles.remember_all(swarms.end(), self.size, self.batch.values)
-        self.species.group(self.size)
-        for s in range(first, swarms.count):
-            swarms.territories[s] = swarms.radius(s)
+    def end_moves(self) -> None:
+        self.remove_overlaps()
+        if self.swarms.count == 0:  # Every value has failed.
+            self.repopulate()
+        else:  # Step 3.
+            s = self.rng.below(self.swarms.count)
+            self.swarms.ask_memories(s, s + 1)
+            then(self.perturb)
 
-    @kernel
+    @inline
     def remove_overlaps(self) -> None:
+        """Step 2."""
         swarms = self.swarms
         while swarms.has_failed():
             swarms.remove(swarms.worst())
@@ -119,40 +112,23 @@ class PspsoState(DynamicState):
                 b = a
             a, b = next_rivals(swarms, a, b)
 
-    @kernel
-    def take_refresh(self, s: int) -> None:
-        particles, batch, first = self.particles, self.batch, self.swarms.starts[s]
-        changed = False
-        for k in range(batch.count):
-            changed |= differs(particles.best_values[first + k], batch.values[batch.first + k])
-        self.take_memories(first)
-        self.swarms.elect(s)
-        for i in range(first, first + batch.count):
-            for at in blocks(self.box.dim):
-                push = fma(self.rng.uniforms(), 2.0 * self.perturbation, -self.perturbation)
-                store(particles.velocities[i], at, load(particles.velocities[i], at) + push)
-        self.keep_recent(changed)
-
-    @inline
-    def note_batch(self) -> None:
-        batch, latest = self.batch, self.latest
-        row = batch.first + int(np.argmin(batch.values[batch.first : batch.first + batch.count]))
-        if batch.values[row] < latest.value:
-            evaluation = self.evaluations - (batch.first + batch.count - 1 - row)
-            _fill(latest, batch.points[row], batch.values[row], evaluation)
-
-    @inline
-    def keep_recent(self, changed: bool) -> None:
-        """This iteration's best replaces the incumbent if it is better, or that may be stale."""
-        latest, incumbent = self.latest, self.incumbent
-        self.has_moved |= changed
-        is_old = self.evaluations - incumbent.evaluation > RECENT * self.size
-        if changed or is_old or latest.value <= incumbent.value:
-            _fill(incumbent, latest.point, latest.value, latest.evaluation)
-        latest.value = math.inf
+    @phase
+    def perturb(self) -> None:
+        """Step 3, once the memories have their values."""
+        swarms = self.swarms
+        self.recent.note_batch(self.evaluations)
+        self.recent.end_iteration(self.evaluations, changed=swarms.take_memories())
+        for i in swarms.members(swarms.turn):
+            self.particles.perturb(i, self.perturbation)
+        self.deactivate()
+        if self.active_particles() < self.least_active:
+            self.repopulate()
+        else:
+            self.iterate()
 
     @inline
     def deactivate(self) -> None:
+        """Step 4."""
         swarms, best = self.swarms, self.swarms.best()
         for s in range(swarms.count):
             if s != best and not swarms.asleep[s]:
@@ -167,35 +143,35 @@ class PspsoState(DynamicState):
 
     @kernel
     def repopulate(self) -> None:
-        """Dissolve the inactive swarms but for their best points, and fill up at random."""
-        swarms, particles, kept = self.swarms, self.particles, self.size
+        """Step 5. The last free particles take the inactive bests, and the others go anywhere."""
+        swarms, particles, first_kept = self.swarms, self.particles, self.size
         for s in range(swarms.count - 1, -1, -1):
             if swarms.asleep[s]:
-                copy(swarms.centroid, swarms.bests[s])
-                swarms.remove(s)
-                kept -= 1
-                copy(particles.positions[kept], swarms.centroid)
-        for i in range(swarms.end(), self.size):
-            if i < kept:
+                first_kept -= 1
+                swarms.dissolve(s, first_kept)
+        self.batch.ask(swarms.end(), self.size - swarms.end())
+        for i in particles.asked():
+            if i < first_kept:
                 self.box.scatter(particles.positions[i], self.rng)
             particles.shake(i, self.initial_speed)
             particles.forget(i)
-        self.phase = FORM
-        self.batch.ask(swarms.end(), self.size - swarms.end())
+        then(self.form_swarms)
+
+    @phase
+    def form_swarms(self) -> None:
+        swarms, first = self.swarms, self.swarms.count
+        self.recent.note_batch(self.evaluations)
+        self.particles.remember_batch()
+        self.species.group(self.size)
+        for s in range(first, swarms.count):
+            swarms.territories[s] = swarms.radius(s)
+        self.iterate()
 
     @kernel
     def react(self) -> None:
         """The search takes no notice, but the user must not be given a value from before."""
-        self.incumbent.value = self.latest.value = math.inf
+        self.recent.forget()
 
     @kernel
     def estimate(self, best: Incumbent) -> bool:
-        recent = self.latest if self.latest.value < self.incumbent.value else self.incumbent
-        _fill(best, recent.point, recent.value, recent.evaluation)
-        return self.has_moved and recent.value < math.inf
-
-
-@inline
-def _fill(best: Incumbent, point: Vector, value: float, evaluation: int) -> None:
-    copy(best.point, point)
-    best.value, best.evaluation = value, evaluation
+        return self.recent.estimate(best)

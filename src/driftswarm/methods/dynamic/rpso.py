@@ -1,6 +1,7 @@
 """RPSO (Hu and Eberhart 2002).
 
-"Adaptive Particle Swarm Optimization: Detection and Response to Dynamic Systems".
+"Adaptive Particle Swarm Optimization: Detection and Response to Dynamic Systems". We do not have
+its text, so equation numbers are those of the LADABPSO paper.
 
 One swarm follows its best. After a change, its worse particles start again anywhere, and every
 memory is evaluated anew.
@@ -9,12 +10,14 @@ memory is evaluated anew.
 import math
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.engine.method import MAX_PARTICLES, START, Task
+from driftswarm.compiler.phases import phase, then
+from driftswarm.compiler.struct import Row
+from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.response import BEGIN, END, DynamicMethod, Responder
+from driftswarm.parts.limits import Size
+from driftswarm.parts.particles import Particles
+from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 from driftswarm.parts.swarms import Swarms
-
-MOVE = BEGIN + 1
 
 
 class RPSO(DynamicMethod):
@@ -25,65 +28,72 @@ class RPSO(DynamicMethod):
     particles: int = parameter(100, 1, MAX_PARTICLES)
     restarted: float = parameter(0.5, 0, 1)  # The fraction of the particles.
 
+    def size(self, dim: int) -> Size:
+        return Size(self.particles, trials=self.particles, swarms=1)
+
     def start(self, task: Task) -> "RpsoState":
-        fields = self.swarm_fields(task, self.particles, copies=self.particles)
+        fields = self.dynamic_fields(task)
         return RpsoState(
             **fields,
-            swarms=Swarms.none(fields["particles"], fields["batch"], 1),
+            swarms=Swarms.none(fields["particles"], 1),
             size=self.particles,
             kept=self.particles - math.ceil(round(self.restarted * self.particles, 9)),
         )
 
 
-class RpsoState(Responder):
-    swarms: Swarms
+class RpsoState(DynamicState):
+    swarms: Swarms  # Just one.
     size: int
     kept: int
 
-    @inline
-    def proceed(self) -> None:
-        swarms = self.swarms
-        if self.phase == MOVE:
-            swarms.learn()
-            self.skip_to(END)
-            return
-        if self.phase == START:
-            swarms.add(self.size)
-        self.phase = MOVE
-        if swarms.best_values[0] < math.inf:
-            swarms.fly(0, self.pulls())
-        else:  # There is nothing to follow yet.
-            swarms.scatter(0, 0.0)
+    @phase
+    def initialise(self) -> None:
+        self.swarms.add(self.size)
+        self.iterate()
 
     @kernel
-    def respond(self) -> None:
-        self.bring_best_forward()
-        for i in range(self.kept, self.size):
-            self.particles.scatter(i, 0.0)
-        self.ask_memories(0, self.size)
+    def iterate(self) -> None:
+        swarms = self.swarms
+        if swarms.has_failed():  # There is nothing to follow yet.
+            swarms.scatter(0, 0.0)
+        else:
+            swarms.step_first(self.weights())  # Eqs. 1 and 2.
+        then(self.learn)
+
+    @phase
+    def learn(self) -> None:
+        self.swarms.learn()
+        self.probe_sentinel()
 
     @inline
-    def bring_best_forward(self) -> None:
-        """Hoare's selection: the `kept` best particles end in the first rows."""
-        values, low, high = self.particles.best_values, 0, self.size - 1
-        while low < high and self.kept <= high:
-            pivot, i, j = values[self.kept], low, high
-            while i <= j:
-                while values[i] < pivot:
-                    i += 1
-                while values[j] > pivot:
-                    j -= 1
-                if i <= j:
-                    self.particles.swap(i, j)
-                    i, j = i + 1, j - 1
-            low = i if j < self.kept else low
-            high = j if i > self.kept else high
+    def best(self) -> tuple[Row, float]:
+        return self.swarms.best_point()
+
+    @inline
+    def respond(self) -> None:
+        bring_best_forward(self.particles, self.kept)
+        for i in range(self.kept, self.size):
+            self.particles.scatter(i, 0.0)
+        self.swarms.ask_memories(0, 1)
 
     @inline
     def recover(self) -> None:
-        self.take_memories(0)
-        self.swarms.elect(0)
+        self.swarms.take_memories()
 
-    @inline
-    def nominate_best(self) -> None:
-        self.nominate(self.swarms.bests[0], self.swarms.best_values[0])
+
+@inline
+def bring_best_forward(particles: Particles, count: int) -> None:
+    """Hoare's selection: that many particles with the best memories come first."""
+    values, low, high = particles.best_values, 0, len(particles.values) - 1
+    while low < high and count <= high:
+        pivot, i, j = values[count], low, high
+        while i <= j:
+            while values[i] < pivot:
+                i += 1
+            while values[j] > pivot:
+                j -= 1
+            if i <= j:
+                particles.swap(i, j)
+                i, j = i + 1, j - 1
+        low = i if j < count else low
+        high = j if i > count else high

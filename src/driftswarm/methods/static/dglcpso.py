@@ -1,36 +1,25 @@
 """Dynamic global and local combined PSO (Jiao, Lian and Chen 2009).
 
-Equation numbers are those of the DPSOLA paper, which restates it.
+Equation numbers are those of the DPSOLA paper, whose section II restates it.
 """
 
 import math
 from typing import Any, Self
 
-from driftswarm.compiler.jit import inline
-from driftswarm.compiler.lanes import (
-    HALF,
-    Block,
-    blocks,
-    ends_in_half,
-    fma,
-    last_half,
-    padded,
-    read,
-    spread,
-)
-from driftswarm.compiler.struct import Row, Rows
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.phases import then
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.flock import PAPER_ITERATIONS, Flock, FlockMethod
+from driftswarm.methods.static.pso import PsoState
+from driftswarm.parts.combined_search import Searches
+from driftswarm.parts.limits import Size
 from driftswarm.parts.neighbourhoods import MAX_NEIGHBOURS, USUAL_SIZE, Neighbourhoods, Topology
+from driftswarm.parts.single_swarm import PAPER_ITERATIONS, StaticMethod
 
-# DGLCPSO always makes the combined search. DPSOLA chooses among all three.
-SEARCHES = ("combined search", "local search", "global search")
-COMBINED, LOCAL, GLOBAL = range(len(SEARCHES))
-TERMS = INERTIA, PERSONAL, FIXED_LOCAL, RANDOM_LOCAL, SOCIAL = range(5)
+COMBINED = 0  # Its one search.
 
 
-class DGLCPSO(FlockMethod):
+class DGLCPSO(StaticMethod):
     """A swarm pulled by personal, local and global bests at once."""
 
     name = "dglcpso"
@@ -50,69 +39,50 @@ class DGLCPSO(FlockMethod):
         )
         return self.replace(endgen=self.endgen or max(iterations, 1))
 
-    def combined_fields(self, task: Task) -> dict[str, Any]:
-        shared = self.pick("inertia", "a", "b", "c", "endgen", "random_local")
-        fields = self.flock_fields(task) | shared
+    def size(self, dim: int) -> Size:
+        return Neighbourhoods.size(self.topology, self.neighbours, self.particles, dim)
+
+    def combined_fields(self, task: Task, searches: int) -> dict[str, Any]:
+        fields = self.static_fields(task)
         local = Neighbourhoods.of(self.topology, self.neighbours, self.particles, task.box.dim)
-        return fields | {"neighbourhoods": local, "weights": padded(len(SEARCHES), len(TERMS))}
+        return fields | {
+            "neighbourhoods": local,
+            "searches": Searches.of(fields["particles"], searches, self.random_local),
+            **self.pick("a", "b", "c", "endgen"),
+        }
 
     def start(self, task: Task) -> "DglcpsoState":
-        return DglcpsoState(**self.combined_fields(task))
+        return DglcpsoState(**self.combined_fields(task, searches=1))
 
 
-class DglcpsoState(Flock):
+class DglcpsoState(PsoState):
+    """It is PSO with another velocity."""
+
     neighbourhoods: Neighbourhoods
-    inertia: float
+    searches: Searches
     a: float
     b: float
     c: float
     endgen: int
-    random_local: bool
-    weights: Rows  # Of each search's terms, in this iteration.
+
+    @kernel
+    def move(self) -> None:
+        self.neighbourhoods.update_bests(self.swarm)  # Eq. 5.
+        a, b = self.scheduled_weights()
+        self.searches.define(COMBINED, self.inertia, personal=a, local=b, social=self.c)  # Eq. 3.
+        for i in self.swarm.moving():
+            self.step(i, COMBINED)
+        self.swarm.ask_moving()
+        then(self.learn)
 
     @inline
-    def prepare(self, first: int, count: int) -> None:
-        self.prepare_searches(first, count)
+    def scheduled_weights(self) -> tuple[float, float]:
+        """Eq. 3's a + 1 / (endgen + 1 - k) and b - 1 / (endgen + 1 - k), in iteration k."""
+        shift = 1.0 / max(self.endgen + 1 - self.swarm.iteration, 1)
+        return self.a + shift, self.b - shift
 
     @inline
-    def prepare_searches(self, first: int, count: int) -> None:
-        self.neighbourhoods.elect(self.particles, first, count)
-        if first == 0:
-            drift = 1.0 / max(self.endgen + 1 - self.iteration, 1)
-            personal, local = self.a + drift, self.b - drift
-            self.weigh(COMBINED, self.inertia, personal, local, self.c)  # Eq. 3.
-            self.weigh(LOCAL, 0.0, personal, local, 0.0)  # Eq. 9.
-            self.weigh(GLOBAL, 0.0, personal, 0.0, self.c)  # Eq. 10.
-
-    @inline
-    def weigh(self, search: int, w: float, personal: float, local: float, social: float) -> None:
-        weights = self.weights[search]
-        weights[INERTIA], weights[PERSONAL], weights[SOCIAL] = w, personal, social
-        weights[RANDOM_LOCAL if self.random_local else FIXED_LOCAL] = local
-
-    @inline
-    def move(self, i: int) -> None:
-        self.search(i, self.weights[COMBINED])
-
-    @inline
-    def search(self, i: int, weights: Row) -> None:
-        particles, rng, dim = self.particles, self.rng, self.box.dim
-        position, velocity = particles.positions[i], particles.velocities[i]
-        best, local_best = particles.bests[i], particles.bests[self.neighbourhoods.leaders[i]]
-        global_best, limit = particles.bests[self.leader], spread(particles.speed_limit)
-        inertia, personal, social = weights[INERTIA], weights[PERSONAL], weights[SOCIAL]
-        random_local, fixed_local = weights[RANDOM_LOCAL], weights[FIXED_LOCAL]
-        r1 = rng.reserve(2 * dim)
-        r2 = r1 + dim
-
-        def move(at: Block) -> None:
-            x, v = read(position, at), inertia * read(velocity, at)
-            v = fma(rng.scaled(r1 + at[0], personal), read(best, at) - x, v)
-            v = fma(rng.scaled(r1 + at[0], random_local, fixed_local), read(local_best, at) - x, v)
-            v = fma(rng.scaled(r2 + at[0], social), read(global_best, at) - x, v)
-            particles.fly(i, at, v, limit)  # Eq. 4.
-
-        for at in blocks(dim - HALF):
-            move(at)
-        if ends_in_half(dim):
-            move(last_half(dim))
+    def step(self, i: int, search: int) -> None:
+        """The velocity by this search, and the position by eq. 4."""
+        bests, local = self.particles.bests, self.neighbourhoods.leaders[i]
+        self.searches.step(i, search, local_best=bests[local], global_best=bests[self.swarm.leader])

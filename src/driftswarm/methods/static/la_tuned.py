@@ -1,22 +1,29 @@
-"""Automata that choose PSO's weights (Hashemi and Meybodi 2011), in all four variants."""
+"""Automata that choose PSO's weights (Hashemi and Meybodi 2011), in all four variants.
+
+We have only its abstract, so equation numbers are those of the DPSOLA paper.
+"""
 
 from typing import Literal
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.phases import inline_phase, then
 from driftswarm.compiler.struct import Ints, Struct
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.automata import Automata
-from driftswarm.parts.flock import Flock, FlockMethod
-from driftswarm.parts.particles import Pulls
-from driftswarm.parts.steering import REWARD_RULES, RewardRule, Vote, earns_reward
+from driftswarm.parts.limits import Size
+from driftswarm.parts.particles import Weights
+from driftswarm.parts.rewards import REWARD_RULES, RewardRule, Vote, has_succeeded
+from driftswarm.parts.single_swarm import StaticMethod, StaticState
 
-NUDGES = ("decrease", "keep", "increase")
+CONSERVATIVE_ACTIONS = ("decrease", "keep", "increase")
+# How many values each weight can take, and their spacing: w from 0 to 0.95, c1 and c2 to 1.8.
+GRIDS = {"w": (20, 0.05), "c1": (10, 0.2), "c2": (10, 0.2)}
 
 
-class LATuned(FlockMethod):
+class LATuned(StaticMethod):
     """Automata choose the inertia and the two pulls."""
 
     name = "la-tuned"
@@ -28,86 +35,93 @@ class LATuned(FlockMethod):
     reward_rule: RewardRule = "previous"
     quorum: float = parameter(0.5, 0, 1)  # A shared reward needs more than this share to succeed.
 
+    def size(self, dim: int) -> Size:
+        probabilities = sum(levels for levels, _ in GRIDS.values())
+        return Size(self.particles, numbers=self.particles * probabilities)
+
     def start(self, task: Task) -> "TunedState":
-        shared, nudges = self.scope == "swarm", self.style == "conservative"
+        shared, conservative = self.scope == "swarm", self.style == "conservative"
         owners = 1 if shared else self.particles
 
-        def dial(marks: int, spacing: float) -> Dial:
-            actions = len(NUDGES) if nudges else marks
-            return Dial(
+        def tuned(levels: int, spacing: float) -> TunedWeight:
+            actions = len(CONSERVATIVE_ACTIONS) if conservative else levels
+            return TunedWeight(
                 automata=Automata.equal(owners, actions, self.reward, self.penalty),
-                settings=np.full(owners, marks // 2, np.int64),
-                marks=marks,
+                settings=np.full(owners, levels // 2, np.int64),
+                levels=levels,
                 spacing=spacing,
-                nudges=nudges,
+                conservative=conservative,
             )
 
         return TunedState(
-            **self.flock_fields(task),
-            inertia=dial(20, 0.05),  # From 0 to 0.95.
-            cognitive=dial(10, 0.2),  # From 0 to 1.8.
-            social=dial(10, 0.2),
+            **self.static_fields(task),
+            **{name: tuned(*grid) for name, grid in GRIDS.items()},  # type: ignore[arg-type]
             shared=shared,
             vote=Vote(voters=self.particles if shared else 1, quorum=self.quorum * shared),
             reward_rule=REWARD_RULES.index(self.reward_rule),
         )
 
 
-class Dial(Struct):
+class TunedWeight(Struct):
     """One weight, which each owner's automaton sets to a multiple of `spacing`."""
 
     automata: Automata
     settings: Ints
-    marks: int
+    levels: int
     spacing: float
-    nudges: bool
+    conservative: bool
 
     @inline
-    def weight(self, owner: int) -> float:
+    def value(self, owner: int) -> float:
         return float(self.settings[owner] * self.spacing)
 
     @inline
-    def turn(self, owner: int, action: int) -> None:
-        nudged = min(max(self.settings[owner] + action - 1, 0), self.marks - 1)
-        self.settings[owner] = nudged if self.nudges else action
+    def adjust(self, owner: int, action: int) -> None:
+        nudged = min(max(self.settings[owner] + action - 1, 0), self.levels - 1)
+        self.settings[owner] = nudged if self.conservative else action
 
     def probabilities(self, label: str) -> dict[str, float]:
-        values = [f"{mark * self.spacing:.2g}" for mark in range(self.marks)]
-        actions = NUDGES if self.nudges else values
+        values = [f"{level * self.spacing:.2g}" for level in range(self.levels)]
+        actions = CONSERVATIVE_ACTIONS if self.conservative else values
         return self.automata.mean_probabilities([f"{label}: {action}" for action in actions])
 
 
-class TunedState(Flock):
-    inertia: Dial
-    cognitive: Dial
-    social: Dial
+class TunedState(StaticState):
+    w: TunedWeight
+    c1: TunedWeight
+    c2: TunedWeight
     shared: bool
     vote: Vote
     reward_rule: int
 
-    @inline
-    def move(self, i: int) -> None:
-        owner = 0 if self.shared else i
-        if owner == i:  # Shared dials turn once an iteration, with the first particle.
-            for dial in (self.inertia, self.cognitive, self.social):
-                dial.turn(owner, dial.automata.choose(owner, self.rng))
-        weights = (
-            self.inertia.weight(owner),
-            self.cognitive.weight(owner),
-            self.social.weight(owner),
-        )
-        self.particles.step(i, self.particles.bests[self.leader], Pulls(*weights))
+    @kernel
+    def move(self) -> None:
+        swarm = self.swarm
+        for i in swarm.moving():
+            owner = 0 if self.shared else i
+            if owner == i:  # Shared weights are chosen once an iteration, with the first particle.
+                for weight in (self.w, self.c1, self.c2):
+                    weight.adjust(owner, weight.automata.choose(owner, self.rng))
+            weights = Weights(self.w.value(owner), self.c1.value(owner), self.c2.value(owner))
+            swarm.step(i, weights)  # Eqs. 1 and 2.
+        swarm.ask_moving()
+        then(self.learn)
 
-    @inline
-    def learn(self, i: int, value: float) -> None:
-        if self.vote.cast(earns_reward(self.reward_rule, self.particles, i, self.leader, value)):
-            for dial in (self.inertia, self.cognitive, self.social):
-                dial.automata.reinforce(0 if self.shared else i, 1.0 * self.vote.carried)
+    @inline_phase
+    def learn(self) -> None:
+        swarm = self.swarm
+        for i in swarm.moving():
+            if self.vote.cast(has_succeeded(self.reward_rule, swarm, i)):
+                owner = 0 if self.shared else i
+                for weight in (self.w, self.c1, self.c2):
+                    weight.automata.reinforce(owner, 1.0 * self.vote.is_won)  # Eq. 6 or 7.
+            swarm.remember(i, swarm.value(i))
+        swarm.end_turn()
+        self.move()
 
     def action_probabilities(self) -> dict[str, float]:
-        dials = {"w": self.inertia, "c1": self.cognitive, "c2": self.social}
         return {
             action: probability
-            for label, dial in dials.items()
-            for action, probability in dial.probabilities(label).items()
+            for name in GRIDS
+            for action, probability in getattr(self, name).probabilities(name).items()
         }

@@ -1,15 +1,16 @@
-"""Particle swarm optimisation (Kennedy and Eberhart 1995; inertia from Shi and Eberhart 1998)."""
+"""Particle swarm optimisation (Kennedy and Eberhart 1995; inertia from Shi and Eberhart 1998).
 
-from typing import Any, Final
+It follows figure 1 of the LADABPSO paper. Equations 1 and 2 are the same in the DPSOLA paper.
+"""
 
-from driftswarm.compiler.jit import inline
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.phases import inline_phase, then
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.flock import Flock, FlockMethod
-from driftswarm.parts.particles import Pulls
+from driftswarm.parts.single_swarm import StaticMethod, StaticState
 
 
-class PSO(FlockMethod):
+class PSO(StaticMethod):
     """The original global-best particle swarm."""
 
     name = "pso"
@@ -18,22 +19,23 @@ class PSO(FlockMethod):
     cognitive: float = parameter(2.0, 0)
     social: float = parameter(2.0, 0)
 
-    def pso_fields(self, task: Task) -> dict[str, Any]:
-        return self.flock_fields(task) | self.pick("inertia", "cognitive", "social")
-
     def start(self, task: Task) -> "PsoState":
-        return PsoState(**self.pso_fields(task))
+        return PsoState(**self.static_fields(task))
 
 
-class PsoState(Flock):
-    inertia: Final[float]
-    cognitive: Final[float]
-    social: Final[float]
+class PsoState(StaticState):
+    @kernel
+    def move(self) -> None:
+        swarm = self.swarm
+        for i in swarm.moving():
+            swarm.step(i, self.weights())  # Eqs. 1 and 2.
+        swarm.ask_moving()
+        then(self.learn)
 
-    @inline
-    def pulls(self) -> Pulls:
-        return Pulls(self.inertia, self.cognitive, self.social)
-
-    @inline
-    def move(self, i: int) -> None:
-        self.particles.step(i, self.particles.bests[self.leader], self.pulls())
+    @inline_phase
+    def learn(self) -> None:
+        swarm = self.swarm
+        for i in swarm.moving():
+            swarm.remember(i, swarm.value(i))
+        swarm.end_turn()
+        self.move()

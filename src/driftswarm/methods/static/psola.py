@@ -6,7 +6,7 @@ from driftswarm.compiler.jit import inline
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.static.lapso2 import LAPSO2, Lapso2State
-from driftswarm.parts.steering import Vote
+from driftswarm.parts.rewards import Vote
 
 
 class PSOLA(LAPSO2):
@@ -19,22 +19,21 @@ class PSOLA(LAPSO2):
 
     def start(self, task: Task) -> "PsolaState":
         vote = Vote(voters=self.particles, quorum=self.quorum)
-        return PsolaState(**self.steered_fields(task, 1), vote=vote)
+        return PsolaState(**self.automata_fields(task, 1), vote=vote)
 
 
 class PsolaState(Lapso2State):
+    """It is LAPSO2, but for who selects and who is reinforced."""
+
     vote: Vote
 
     @inline
-    def prepare(self, first: int, count: int) -> None:
-        if first == 0:
+    def select_action(self, i: int) -> int:
+        if i == 0:  # Once an iteration.
             self.automata.choose(0, self.rng)
+        return int(self.automata.chosen[0])
 
     @inline
-    def move(self, i: int) -> None:
-        self.act(i, self.automata.chosen[0])
-
-    @inline
-    def learn(self, i: int, value: float) -> None:
-        if self.vote.cast(self.succeeded(i, value)):
-            self.automata.reinforce(0, 1.0 * self.vote.carried)
+    def reinforce(self, i: int, success: bool) -> None:
+        if self.vote.cast(success):
+            self.automata.reinforce(0, 1.0 * self.vote.is_won)  # Eq. 6 or 7.

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba.core import cgutils, types
 
-from driftswarm.compiler.jit import inline, kernel, primitive
+from driftswarm.compiler.bits import lowest_bit
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import (
     WIDTH,
     any_lane,
@@ -22,14 +22,9 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import IntMatrix, Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
-from driftswarm.engine.method import MAX_COORDINATES
+from driftswarm.parts.limits import SCALAR
 
 BITS = 64
-
-
-@primitive(types.int64, lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit))
-def _lowest_bit(word: np.int64) -> int:
-    return (int(word) & -int(word)).bit_length() - 1
 
 
 class Cells(Struct):
@@ -48,16 +43,20 @@ class Cells(Struct):
     table: Ints  # Open addressing. An entry counts only if that cell's slot points back at it.
     slots: Ints
     count: int = 0
-    champion: int = 0  # The best cell of all.
+    best_cell: int = 0  # Of all.
+
+    @staticmethod
+    def costs(dim: int, slices: int, reach: int, capacity: int) -> tuple[int, int]:
+        """How many numbers it stores, and the most operations that finding an attractor takes."""
+        near = (capacity // BITS + 1) * (slices + 2 * min(reach, slices))
+        cells = min(capacity, slices ** min(dim, BITS))
+        neighbours = min(cells, min(2 * reach + 1, slices) ** min(dim, BITS))
+        search = neighbours + (cells // BITS + 2 * min(reach, slices)) * dim
+        return (3 * capacity + near) * dim + 3 * WIDTH * capacity, search * SCALAR
 
     @classmethod
     def empty(cls, box: Box, slices: int, reach: int, capacity: int) -> "Cells":
         words, reach = capacity // BITS + 1, min(reach, slices)
-        if (capacity + words * (slices + 2 * reach)) * box.dim > MAX_COORDINATES:
-            raise ValueError(
-                f"{capacity:,} cells of {box.dim:,} variables in {slices:,} slices are past the "
-                f"limit of {MAX_COORDINATES:,} coordinates"
-            )
         return cls(
             box=box,
             slices=slices,
@@ -83,7 +82,7 @@ class Cells(Struct):
             for column in range(self.near.shape[1]):
                 self.near[word, column] = 0
         self.settle()
-        self.count = self.champion = 0
+        self.count = self.best_cell = 0
 
     @inline
     def settle(self) -> None:
@@ -134,7 +133,7 @@ class Cells(Struct):
         former = self.best_values[cell]
         # A cell with nothing but failures takes any point, so that it always has one.
         copy_if_lower(self.bests[cell], point, -math.inf if former == math.inf else value, former)
-        self.champion = cell if value < self.best_values[self.champion] else self.champion
+        self.best_cell = cell if value < self.best_values[self.best_cell] else self.best_cell
         self.best_values[cell] = min(value, former)
         self.improved[cell // BITS] |= np.int64(value < former) << (cell % BITS)
         return cell
@@ -146,8 +145,8 @@ class Cells(Struct):
         If `former` is not -1, `former_best` was the answer for that cell at the last `settle`.
         While it is in reach, only the cells that are new to the view or have improved can beat it.
         """
-        if self.within(cell, self.champion, self.reach):
-            return self.champion
+        if self.within(cell, self.best_cell, self.reach):
+            return self.best_cell
         known = former >= 0 and self.within(cell, former_best, self.reach)
         best = former_best if known else cell
         here, there = self.columns[cell], self.columns[max(former, 0)]
@@ -161,7 +160,7 @@ class Cells(Struct):
                     break
             candidates &= ~seen
             while candidates:
-                bit = _lowest_bit(candidates)
+                bit = lowest_bit(candidates)
                 candidates ^= np.int64(1) << bit
                 value = self.best_values[word * BITS + bit]
                 best = word * BITS + bit if value < lowest else best

@@ -21,25 +21,25 @@ from driftswarm.compiler.lanes import (
 from driftswarm.compiler.struct import Matrix, Struct, Vector
 
 
-class Sites(Struct):
+class PointIndex(Struct):
     """Numbered points, stored axis by axis, so that distances fill whole lanes."""
 
     columns: Matrix
     numbers: Vector
 
     @classmethod
-    def empty(cls, capacity: int, dim: int) -> "Sites":
+    def empty(cls, capacity: int, dim: int) -> "PointIndex":
         columns = aligned(dim, capacity + -capacity % WIDTH)
         return cls(columns=columns, numbers=np.arange(capacity, dtype=float))
 
     @inline
-    def put(self, site: int, point: Vector) -> None:
+    def put(self, number: int, point: Vector) -> None:
         for axis in range(len(point)):
-            self.columns[axis, site] = point[axis]
+            self.columns[axis, number] = point[axis]
 
     @inline
     def squares(self, point: Vector, at: Block) -> Lanes:
-        """The squared distances from the point to a block of sites."""
+        """The squared distances from the point to a block of the stored ones."""
         summed = spread(0.0)
         for axis in range(len(point)):
             gap = load(self.columns[axis], at) - point[axis]
@@ -48,7 +48,7 @@ class Sites(Struct):
 
     @inline
     def first_near(self, point: Vector, square: float, first: int, stop: int, skip: int) -> int:
-        """The first site but `skip` whose squared distance is below `square`, or else `stop`."""
+        """The first number but `skip` within a squared distance of `square`, or else `stop`."""
         for start in range(first, stop, WIDTH):
             at = (start, stop - start)
             numbers = load(self.numbers, at)

@@ -18,7 +18,10 @@ from driftswarm.compiler.lanes import (
     store,
 )
 from driftswarm.compiler.struct import Ints, Rows, Struct, Vector
-from driftswarm.parts.sites import Sites
+from driftswarm.engine.box import Box
+from driftswarm.engine.random import Random
+from driftswarm.parts.limits import pairs
+from driftswarm.parts.point_index import PointIndex
 from driftswarm.parts.swarms import Swarms
 
 
@@ -26,7 +29,7 @@ class Clusters(Struct):
     """A cluster goes by the number of its first point, and links its points in a chain."""
 
     points: Rows
-    sites: Sites
+    index: PointIndex
     labels: Ints
     links: Ints  # The next point of the same cluster, or -1.
     bounds: Vector  # No more than each cluster's least linkage, which merging can only raise.
@@ -36,16 +39,28 @@ class Clusters(Struct):
     partner_nearest: Vector
     count: int = 0
 
+    @staticmethod
+    def operations(count: int, dim: int) -> int:
+        """Each distance is measured again a few times for each doubling of the clusters."""
+        return 2 * count.bit_length() * pairs(count, dim)
+
     @classmethod
     def empty(cls, capacity: int, dim: int) -> "Clusters":
         vectors = ("bounds", "nearest", "farthest", "summed", "partner_nearest")
         return cls(
             points=padded(capacity, dim),
-            sites=Sites.empty(capacity, dim),
+            index=PointIndex.empty(capacity, dim),
             labels=np.zeros(capacity, np.int64),
             links=np.zeros(capacity, np.int64),
             **{name: aligned(capacity) for name in vectors},  # type: ignore[arg-type]
         )
+
+    @inline
+    def fill(self, count: int, box: Box, rng: Random) -> None:
+        """Add uniform points until there are at least so many."""
+        while self.count < count:
+            box.scatter(self.points[self.count], rng)
+            self.count += 1
 
     @kernel
     def measure(self, cluster: int) -> int:
@@ -54,7 +69,7 @@ class Clusters(Struct):
         for at in blocks(self.count):
             least, most, whole, i = spread(math.inf), spread(0.0), spread(0.0), cluster
             while i >= 0:
-                distances = sqrt(self.sites.squares(self.points[i], at))
+                distances = sqrt(self.index.squares(self.points[i], at))
                 least, most = minimum(least, distances), maximum(most, distances)
                 whole, i = whole + distances, self.links[i]
             store(nearest, at, least)
@@ -75,7 +90,7 @@ class Clusters(Struct):
         """Merge until the distances within clusters sum to as much as the gaps between them."""
         count, within, between = self.count, 0.0, 0.0
         for i in range(count):
-            self.sites.put(i, self.points[i])
+            self.index.put(i, self.points[i])
             self.labels[i], self.links[i] = i, -1
         for i in range(count):
             self.bounds[i] = self.farthest[self.measure(i)]
@@ -108,7 +123,7 @@ class Clusters(Struct):
         self.links[last], self.links[kept] = self.links[kept], gone
 
     @kernel
-    def settle(self, swarms: Swarms) -> None:
+    def form_swarms(self, swarms: Swarms) -> None:
         """Make each cluster a swarm at rest. Single points stay here for the next time."""
         self.agglomerate()
         particles, singles = swarms.particles, 0
@@ -126,6 +141,6 @@ class Clusters(Struct):
                 particles.forget(row)
                 row, i = row + 1, self.links[i]
             s = swarms.add(row - swarms.end())
-            swarms.lead(s, particles.positions[swarms.starts[s]], math.inf)
+            swarms.set_best(s, particles.positions[swarms.starts[s]], math.inf)
             swarms.territories[s] = swarms.radius(s)
         self.count = singles

@@ -1,4 +1,4 @@
-"""Random points round a centre."""
+"""Random points round a centre: Cauchy numbers, and the clouds of quantum particles."""
 
 import math
 from typing import Literal, get_args
@@ -28,7 +28,7 @@ from driftswarm.engine.random import Random
 
 Shape = Literal["ball", "centre-weighted", "shell"]
 BALL, CENTRE_WEIGHTED, SHELL = range(3)
-STOCK = 32
+POOL = 32  # Offsets that are drawn together.
 
 
 @inline
@@ -39,25 +39,25 @@ def cauchy(rng: Random) -> Lanes:
 
 
 class Cloud(Struct):
-    """Offsets for a radius of 1 are drawn a stock at a time, so that their roots overlap."""
+    """Offsets for a radius of 1 are drawn many at a time, so that their roots overlap."""
 
     box: Box
     rng: Random
     shape: int
     offsets: Rows
     scales: Vector
-    used: int = STOCK
+    used: int = POOL
 
     @classmethod
     def of(cls, shape: Shape, box: Box, rng: Random) -> "Cloud":
         # Dropping two coordinates of a point on a sphere leaves it uniform in the ball.
-        offsets = padded(STOCK, box.dim + 2 * (shape == "ball"))
+        offsets = padded(POOL, box.dim + 2 * (shape == "ball"))
         kind = get_args(Shape).index(shape)
-        return cls(box=box, rng=rng, shape=kind, offsets=offsets, scales=aligned(STOCK))
+        return cls(box=box, rng=rng, shape=kind, offsets=offsets, scales=aligned(POOL))
 
     @kernel
-    def restock(self) -> None:
-        for k in range(STOCK):
+    def refill(self) -> None:
+        for k in range(POOL):
             squares = spread(0.0)
             for at in blocks(self.offsets.shape[1]):
                 normals = where(inside(at), self.rng.normals(), 0.0)
@@ -65,15 +65,15 @@ class Cloud(Struct):
                 squares = fma(normals, normals, squares)
             self.scales[k] = 1.0 / math.sqrt(total(squares))
         if self.shape == CENTRE_WEIGHTED:
-            for at in blocks(STOCK):
+            for at in blocks(POOL):
                 store(self.scales, at, load(self.scales, at) * abs(self.rng.normals()) / 3.0)
         self.used = 0
 
     @inline
     def sample(self, point: Vector, centre: Vector, radius: float) -> None:
         """Put the point in the cloud, and then within the walls."""
-        if rarely(self.used == STOCK):
-            self.restock()
+        if rarely(self.used == POOL):
+            self.refill()
         offset, scale = self.offsets[self.used], radius * self.scales[self.used]
         self.used += 1
         for at in blocks(self.box.dim):
