@@ -78,6 +78,7 @@ KINDS = {
     "unsized-threads": lambda stack, count: Unsized(KINDS["threads"](stack, count)),
     "unsized-process-pool": lambda stack, count: Unsized(process_pool(stack, count)),
     "silent-threads": lambda stack, count: Silent(KINDS["threads"](stack, count)),
+    "dask-alone": dask_client,
     "dask": dask_client,
     "dask-executor": lambda stack, count: dask_client(stack, count).get_executor(),
     "dask-one-thread-each": functools.partial(dask_client, threads=1),
@@ -95,6 +96,17 @@ def through_the_pool(objective, workers, trials):
                 trials -= 1
             in_flight += [pool.running] * len(pool.wait()) * (trials > 0)
     return np.mean(in_flight)
+
+
+def through_dask_alone(objective, client, trials, workers):
+    """What the machine allows: Dask's own loop, with twice as many tasks as threads."""
+    from distributed import as_completed
+
+    submit = functools.partial(client.submit, objective, np.zeros(10), pure=False)
+    futures = as_completed([submit() for _ in range(2 * workers)], with_results=True)
+    for count, _ in enumerate(futures, 2 * workers):
+        if count < trials:
+            futures.add(submit())
 
 
 def busy(times, since, workers):
@@ -122,7 +134,9 @@ def main():
                 simulate, median=given.median, sigma=given.sigma, file=file
             )
             workers, ahead, called = KINDS[kind](stack, given.workers), np.nan, time.time()
-            if given.pool:
+            if kind == "dask-alone":
+                through_dask_alone(objective, workers, given.trials, given.workers)
+            elif given.pool:
                 ahead = through_the_pool(objective, workers, given.trials) - given.workers
             else:
                 ds.minimize(objective, bounds, max_evals=given.trials, workers=workers)

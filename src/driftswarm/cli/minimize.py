@@ -67,7 +67,8 @@ def minimize(
 ) -> None:
     """Tune a program that prints a number on its last line.
 
-    The line may also be JSON, such as {"value": 1.5, "constraints": [-3.1], "stress": 0.9}.
+    Or JSON: {"value": 1.5, "constraints": [-3.1], "stress": 0.9}.
+
     Constraints are met at 0 or below, and other keys become columns of the log.
     """
     from driftswarm import optimize

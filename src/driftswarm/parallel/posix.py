@@ -6,7 +6,6 @@ dies, even while they hold the GIL. Each worker leads a process group, which hol
 
 import contextlib
 import gc
-import importlib
 import os
 import resource
 import signal
@@ -127,13 +126,16 @@ class Launcher:
 
 def supervise(descriptor: int, owner: int, forks: bool) -> None:
     if forks:
-        importlib.import_module("numpy")  # Once for all. It leaves numpy.random unloaded.
+        import numpy.random  # Once for all.
+
         gc.freeze()  # Or else each worker would copy every page, as it collected garbage.
     with socket.socket(fileno=descriptor) as requests:
         worker_descriptor = _answer_requests(requests, owner)
     if worker_descriptor is None:
         os._exit(0)
-    if not forks:
+    if forks:
+        numpy.random.seed()  # Or else every worker would draw the same noise.
+    else:
         os.set_inheritable(worker_descriptor, True)
         os.execv(sys.executable, python_command(__name__, "work", worker_descriptor))
     work(worker_descriptor)
