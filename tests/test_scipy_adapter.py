@@ -80,3 +80,10 @@ def test_another_methods_option_is_a_warning_and_a_typo_an_error():
 def test_bad_bounds_are_refused(bounds):
     with pytest.raises(ValueError, match="bounds"):
         minimize(pytest.fail, [0, 0], bounds=bounds, method=ds.scipy_method)
+
+
+def test_a_constraints_type_in_capitals():
+    constraint = {"type": "INEQ", "fun": lambda x, least: x[0] - least, "args": (2,)}
+    ours, theirs = both("SLSQP", constraints=constraint)
+    assert ours.x == pytest.approx(theirs.x, abs=1e-3)
+    assert len(ours.trials["fun"]) == ours.nfev
