@@ -32,7 +32,9 @@ def test_the_tracker_loses_two_thirds_as_much_solar_energy_as_hill_climbing(tmp_
     assert (tmp_path / "solar_tracking.png").stat().st_size > 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/optimising.md", "docs/tracking.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/optimising.md", "docs/plants.md", "docs/tracking.md"]
+)
 def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path):
     text = (ROOT / page).read_text(encoding="utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)

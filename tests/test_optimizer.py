@@ -29,9 +29,10 @@ def test_order_repeats_and_delays_do_not_change_the_search(name):
         tidy.tell(batch, values(batch))
         out = []
         while len(out) < len(batch):
-            out.extend(messy.ask(rng.integers(1, 40)))
+            out.extend(messy.ask(rng.integers(1, len(batch) - len(out) + 1)))
         np.testing.assert_array_equal(out, batch)
-        out.extend(messy.ask(2))
+        if not messy._search.search.has_tickets:
+            out.extend(messy.ask(2))
         for part in np.array_split(rng.permutation(out), 3):
             messy.tell(part, values(part))
     assert (messy.nfev, messy.best.fun) == (tidy.nfev, tidy.best.fun)
@@ -91,7 +92,7 @@ def test_after_a_notified_change_old_values_are_gone(name):
     play(count + 1, -2.0, 50.0)
     assert optimizer.best.fun >= 50
     play(9000, -2.0, 50.0)
-    np.testing.assert_allclose(optimizer.best.x, -2, atol=0.2)
+    np.testing.assert_allclose(optimizer.best.x, -2, atol=0.4 if name == "spsa" else 0.2)  # Dither.
 
 
 def test_best_has_an_age_and_nan_gives_a_point_up():

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from driftswarm import problems as problems
     from driftswarm import study as study
     from driftswarm.methods.adaptive import Adaptive as Adaptive
+    from driftswarm.methods.controllers.extremum_seeking import ExtremumSeeking as ExtremumSeeking
+    from driftswarm.methods.controllers.spsa import SPSA as SPSA
     from driftswarm.methods.dynamic.amp_pso import AMPPSO as AMPPSO
     from driftswarm.methods.dynamic.amqso import AMQSO as AMQSO
     from driftswarm.methods.dynamic.cellular import CellularPSO as CellularPSO

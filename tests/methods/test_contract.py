@@ -79,7 +79,7 @@ def test_all_callers_visit_the_same_points(name):
 
     optimizer, asked = ds.Optimizer(BOUNDS, method=method, rng=3), []
     while len(asked) < BUDGET:
-        points = optimizer.ask(min(7, BUDGET - len(asked)))
+        points = optimizer.ask()[: BUDGET - len(asked)]
         asked.extend(points)
         optimizer.tell(points, [compiled_bowl(x) for x in points])
 
@@ -138,7 +138,10 @@ def test_maximizing_is_minimizing_the_negative(name):
 def test_it_beats_random_search(name):
     problem = ds.problems.Sphere(5, moved=True, rng=0)
     random = min(map(problem.peek, np.random.default_rng(0).uniform(-100, 100, (20_000, 5))))
-    assert ds.run(problem, name, max_evals=20_000, rng=0).fun < random / 10
+    method = method_class(name)()
+    if hasattr(method, "dither"):  # A controller comes no closer than its constant dither.
+        method = method.replace(dither=0.003)
+    assert ds.run(problem, method, max_evals=20_000, rng=0).fun < random / 10
 
 
 def test_a_compiled_objectives_exception_reaches_the_caller(name):

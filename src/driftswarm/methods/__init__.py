@@ -28,6 +28,8 @@ METHODS = {
     "spso-ap-ad": "dynamic.spso_ap_ad:SPSOAPAD",
     "amp-pso": "dynamic.amp_pso:AMPPSO",
     "pspso": "dynamic.pspso:PSPSO",
+    "extremum-seeking": "controllers.extremum_seeking:ExtremumSeeking",
+    "spsa": "controllers.spsa:SPSA",
     "tracker": "tracker:Tracker",
 }
 CLASSES = {home.partition(":")[2]: name for name, home in METHODS.items()}

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import driftswarm as ds
 from driftswarm.problems import make_problem
 from driftswarm.problems.plants import PLANTS, Database, Dryer, Engine, RadioLink, WindTurbine
 from driftswarm.problems.plants.motions import Motions
+from driftswarm.study.file import read
 
 
 def advance(plant, ticks):
@@ -120,3 +122,9 @@ def test_motions_have_their_stated_sizes():
     assert abs(motions.walk(1, 10)).max() <= 2
     gaps = np.diff(np.flatnonzero(np.diff(motions.jumps(20)[:, 0])))
     assert 10 <= gaps.min() < gaps.max() <= 30
+
+
+def test_a_study_ranks_plants_by_the_trials_played():
+    plan = read(Path(__file__).parents[3] / "examples" / "live_study.toml")
+    assert {cell.score for cell in plan.cells} == {"mean_trial_error"}
+    assert {cell.problem.settings["fault"] for cell in plan.cells} == {None, "missing", "stuck"}
