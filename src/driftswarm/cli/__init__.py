@@ -13,11 +13,13 @@ from driftswarm.cli.report import report
 from driftswarm.cli.reproduce import reproduce
 from driftswarm.cli.run import run
 from driftswarm.cli.study import study
+from driftswarm.cli.track import track
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("list")(list_all)
 app.command()(run)
 app.command()(minimize)
+app.command()(track)
 app.command()(study)
 app.command()(report)
 app.command()(reproduce)

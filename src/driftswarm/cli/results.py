@@ -10,8 +10,13 @@ if TYPE_CHECKING:
 STANDARD_COLUMNS = ("nfev", "fun", "violation", "seconds", "error")
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no NaN."""
+def json_safe(value: Any) -> Any:
+    """JSON has no NaN. A named tuple becomes an object."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, dict):
+        return {name: json_safe(each) for name, each in value.items()}
+    if isinstance(value, tuple):
+        return list(map(json_safe, value))
     value = value.item() if hasattr(value, "item") else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -37,11 +42,13 @@ def _extras(result: "Result") -> dict[str, Any]:
 def as_json(result: "Result", with_trials: bool) -> str:
     fields = {"x": result.x if _has_point(result) else None}
     for name in ("fun", "violation", "nfev", "n_failed", "success", "message"):
-        fields[name] = _plain(getattr(result, name))
-    fields["extras"] = {name: _plain(value) for name, value in _extras(result).items()}
+        fields[name] = json_safe(getattr(result, name))
+    fields["extras"] = json_safe(_extras(result))
     if with_trials:
         rows = zip(*result.trials.values(), strict=True)
-        fields["trials"] = [dict(zip(result.trials, map(_plain, row), strict=True)) for row in rows]
+        fields["trials"] = [
+            dict(zip(result.trials, map(json_safe, row), strict=True)) for row in rows
+        ]
     return json.dumps(fields, indent=2)
 
 

@@ -90,15 +90,23 @@ def parse_bounds(assignments: list[str]) -> dict[str, Any]:
     return {name: _variable(name, text) for name, text in _pairs("--var", assignments).items()}
 
 
+def _number(option: str, name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(
+            f"write one {option} for each variable, with one number such as {name}=0.5; "
+            f"not {name}={text}"
+        ) from None
+
+
+def parse_numbers(option: str, assignments: list[str]) -> dict[str, float]:
+    return {name: _number(option, name, text) for name, text in _pairs(option, assignments).items()}
+
+
 def parse_start(assignments: list[str], bounds: dict[str, Any]) -> dict[str, Any]:
     start: dict[str, Any] = _pairs("--x0", assignments)
     for name, text in start.items():
         if name in bounds and not hasattr(bounds[name], "options"):
-            try:
-                start[name] = float(text)
-            except ValueError:
-                raise ValueError(
-                    f"write one --x0 for each variable, with one number such as {name}=0.5; "
-                    f"not {name}={text}"
-                ) from None
+            start[name] = _number("--x0", name, text)
     return start
