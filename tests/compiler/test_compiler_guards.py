@@ -1,7 +1,9 @@
 """Mistakes in a kernel, or a Numba that has changed, give an error and never wrong code."""
 
 import ast
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tomllib
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Final
 
 import pytest
+from numba.core.codegen import JITCodeLibrary
 
 import driftswarm as ds
 from driftswarm.compiler import NUMBA_RELEASE
@@ -16,12 +19,6 @@ from driftswarm.compiler.jit import kernel
 from driftswarm.compiler.struct import Struct
 
 PACKAGE = Path(ds.__file__).parent
-STILL_MOVING = {
-    "engine/objective.py",
-    "engine/callbacks.py",
-    "running/function.py",
-    "parts/cells.py",
-}
 
 
 def python(code, **variables):
@@ -47,6 +44,23 @@ def test_a_kernel_cannot_write_a_final_field(method):
     with pytest.raises(TypeError, match="field step is Final"):
         getattr(counter, method)()
     assert counter.step == 1
+
+
+def test_ctrl_c_is_not_lost_where_llvm_calls_back(monkeypatch):
+    finalize = JITCodeLibrary.finalize
+
+    def interrupted(library):
+        with contextlib.suppress(KeyboardInterrupt):  # As ctypes does.
+            signal.raise_signal(signal.SIGINT)
+        finalize(library)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    monkeypatch.setattr(JITCodeLibrary, "finalize", interrupted)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kernel(lambda x: x + 1)(1)
+    finally:
+        assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
 INDEXING = """
@@ -123,4 +137,4 @@ def test_only_the_compiler_package_uses_the_insides_of_numba_and_llvm():
         for file in PACKAGE.rglob("*.py")
         if any(name.startswith(insides) for name in names_used(file))
     }
-    assert {user.partition("/")[0] for user in users - STILL_MOVING} == {"compiler"}
+    assert {user.partition("/")[0] for user in users} == {"compiler"}

@@ -20,7 +20,7 @@ _INSIDES = {
     "compiler:CompilerBase": "define_pipelines",
     "compiler:DefaultPassBuilder": "define_nopython_pipeline",
     "lowering:Lower": "lower_getitem lower_setitem post_lower",
-    "registry:CPUDispatcher": "_numba_type_ get_call_template",
+    "registry:CPUDispatcher": "_numba_type_ compile get_call_template",
     "typed_passes:NativeLowering": "lowering_class run_pass",
 }
 

@@ -14,6 +14,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin
 
+from driftswarm.compiler import ctrl_c
 from driftswarm.compiler.cache import KernelCache, is_own
 from driftswarm.compiler.pipeline import Pipeline
 
@@ -41,6 +42,10 @@ class Kernel(CPUDispatcher):
     def _numba_type_(self) -> Any:
         """Other kernels link in a twin that Python cannot call, which is quicker to compile."""
         return types.Dispatcher(self._fragment)
+
+    def compile(self, signature: Any) -> Any:
+        with ctrl_c.postponed():
+            return super().compile(signature)
 
     def compiled_for(self, arguments: tuple[Any, ...]) -> Any:
         if arguments not in self.overloads:
