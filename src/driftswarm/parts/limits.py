@@ -37,19 +37,20 @@ def pairs(count: int, dim: int) -> int:
 
 
 def check_size(method: Method, size: Size, dim: int) -> None:
-    if size.particles > MAX_PARTICLES:
-        excess = f"{size.particles:,} particles, past the limit of {MAX_PARTICLES:,}"
-    elif size.bytes(dim) > MAX_BYTES:
-        excess = f"{size.bytes(dim):,} bytes of memory, past the limit of {MAX_BYTES:,}"
-    elif size.step(dim) > MAX_OPERATIONS:
-        excess = f"{size.step(dim):,} operations in one step, past the limit of {MAX_OPERATIONS:,}"
-    else:
-        return
-    stated = [
-        f"{field.name}={getattr(method, field.name)!r}"
-        for field in dataclasses.fields(method)
-        if field.default not in (None, getattr(method, field.name))
-    ]
-    raise ValueError(
-        f"{type(method).__name__}({', '.join(stated)}) on {dim:,} variables needs up to {excess}"
-    )
+    """Refuse a method that is past a limit, naming the parameters that are not its defaults."""
+    needs = {
+        "particles": (size.particles, MAX_PARTICLES),
+        "bytes of memory": (size.bytes(dim), MAX_BYTES),
+        "operations in one step": (size.step(dim), MAX_OPERATIONS),
+    }
+    for unit, (needed, limit) in needs.items():
+        if needed > limit:
+            stated = ", ".join(
+                f"{field.name}={getattr(method, field.name)!r}"
+                for field in dataclasses.fields(method)
+                if field.default not in (None, getattr(method, field.name))
+            )
+            raise ValueError(
+                f"{type(method).__name__}({stated}) on {dim:,} variables needs up to {needed:,} "
+                f"{unit}, past the limit of {limit:,}; give it fewer or smaller swarms"
+            )

@@ -42,7 +42,7 @@ class Neighbourhoods(Struct):
         members = 2 * particles * size  # Twice, while the table is made.
         if topology != "euclidean":
             return Size(particles, numbers=members)
-        insertions = SCALAR * particles * size * size * particles.bit_length()
+        insertions = SCALAR * particles * size * size * (particles // size).bit_length() // 2
         operations = 2 * pairs(particles, dim) + insertions
         return Size(particles, numbers=members + particles * dim, operations=operations)
 

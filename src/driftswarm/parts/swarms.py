@@ -148,6 +148,11 @@ class Swarms(Struct):
         self.batch.ask(self.starts[first], self.starts[stop] - self.starts[first])
 
     @inline
+    def ask_free(self) -> None:
+        """Ask for the positions of the particles that are in no swarm."""
+        self.batch.ask(self.end(), len(self.particles.values) - self.end())
+
+    @inline
     def asked(self) -> range:
         """The swarms that were last asked for."""
         return range(self.turn, self.next_turn)

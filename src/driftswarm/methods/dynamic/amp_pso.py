@@ -205,15 +205,9 @@ class AmpState(DynamicState):
     @phase
     def end_injection(self) -> None:
         self.swarms.learn()
-        if self.was_cut_short():
-            self.discard_injection()
+        if self.was_cut_short():  # By a change.
+            self.swarms.discard_new()
         self.probe_sentinel()
-
-    @inline
-    def discard_injection(self) -> None:
-        """A change has come before the new swarms had their values. They stay if they are all."""
-        if self.swarms.turn > 0:
-            self.swarms.count = self.swarms.turn
 
     @inline
     def best(self) -> tuple[Row, float]:
@@ -222,7 +216,7 @@ class AmpState(DynamicState):
     @inline
     def respond(self) -> None:
         if is_next(self.end_injection):
-            self.discard_injection()
+            self.swarms.discard_new()
         for i in self.swarms.all_members():
             self.particles.shake(i, SHAKE)
         self.swarms.ask(0, self.swarms.count)

@@ -39,6 +39,12 @@ class AmpSwarms(Swarms):
             self.stagnant[s] = self.stagnant[s + 1]
 
     @inline
+    def discard_new(self) -> None:
+        """Drop the swarms that were last asked for, which are the last, unless no other is left."""
+        if self.turn > 0:
+            self.count = self.turn
+
+    @inline
     def update_radius(self, s: int) -> None:
         radius = self.radius(s)
         stalled = radius >= SHRINKING * (self.radii[s] + TINY_RADIUS)

@@ -1,7 +1,7 @@
 """Adaptive mQSO (Blackwell, Branke and Li 2008).
 
-"Particle Swarms for Dynamic Optimization Problems". We do not have its text, so the steps' numbers
-are ours. An iteration:
+"Particle Swarms for Dynamic Optimization Problems". We do not have its text. Section 4.2 of the
+LADABPSO paper gives its settings, and the steps' numbers are ours. An iteration:
 
 1. Count the free swarms: those that have not converged.
 2. With none free, add a swarm. With too many, delete the worst of them.

@@ -120,14 +120,14 @@ class FmsoState(DynamicState):
 
     @phase
     def move_children(self) -> None:
-        """Step 4: fast PSO (Li, Liu, Zhou, Kang and Wang 2007) takes a PSO step,"""
+        """Step 4 is fast PSO (Li, Liu, Zhou, Kang and Wang 2007). First, a PSO step."""
         self.particles.remember_batch()
         self.children.step_first(self.weights())
         then(self.mutate_children)
 
     @phase
     def mutate_children(self) -> None:
-        """gives each particle a mutated copy,"""
+        """Step 4: each particle gets a mutated copy."""
         self.children.learn()
         originals = self.children.all_members()
         for mutant, i in enumerate(originals):
@@ -138,15 +138,11 @@ class FmsoState(DynamicState):
 
     @phase
     def select_children(self) -> None:
-        """and keeps the better half. Then step 5."""
-        particles, children, size = self.particles, self.children, self.parent.child_size
-        particles.remember_batch()
-        for s in range(children.count):
-            best = particles.best_of(s * size, size)
-            children.offer(s, particles.bests[best], particles.best_values[best])
-            self.tournament.select(children.starts[s], s * size, size)
-        exclude(children, self.exclusion_radius)
-        children.remove_marked()
+        """Step 4: the better half of each child survives."""
+        self.particles.remember_batch()
+        self.tournament.select_in_each(self.children)
+        exclude(self.children, self.exclusion_radius)  # Step 5.
+        self.children.remove_marked()
         self.probe_sentinel()
 
     @inline

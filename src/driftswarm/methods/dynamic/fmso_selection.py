@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import aligned, blocks, load, spread, store, where
 from driftswarm.compiler.struct import Ints, Struct, Vector
 from driftswarm.parts.particles import Particles
+from driftswarm.parts.swarms import Swarms
 
 
 class Tournament(Struct):
@@ -70,3 +71,13 @@ class Tournament(Struct):
             won += self.wins[count + k] >= needed + (places < 0)
         for k in range(won):
             self.particles.clone(self.losers[k], self.winners[k])
+
+    @inline
+    def select_in_each(self, swarms: Swarms) -> None:
+        """The challengers are the particles from 0 on, in the order of the swarms' own."""
+        particles = self.particles
+        for s in range(swarms.count):
+            challengers = swarms.starts[s] - swarms.starts[0]
+            best = particles.best_of(challengers, swarms.size(s))
+            swarms.offer(s, particles.bests[best], particles.best_values[best])
+            self.select(swarms.starts[s], challengers, swarms.size(s))

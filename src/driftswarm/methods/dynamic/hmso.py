@@ -1,7 +1,9 @@
 """HmSO (Kamosi, Hashemi and Meybodi 2010).
 
-"A Hibernating Multi-Swarm Optimization Algorithm for Dynamic Environments". It is mPSO with
-a sixth step: children that have converged, and lag behind, sleep until the next change.
+"A Hibernating Multi-Swarm Optimization Algorithm for Dynamic Environments". As section 2.2 of the
+LADABPSO paper tells it, it is mPSO with one more step:
+
+6. Children that have converged, and lag behind, sleep until the next change.
 """
 
 from driftswarm.compiler.jit import inline, kernel

@@ -143,7 +143,7 @@ class LadabpsoState(DynamicState):
 
     @kernel
     def iterate(self) -> None:
-        self.move()
+        self.move()  # One compiled copy, for all but the moves that follow `learn`.
 
     @inline
     def move(self) -> None:
@@ -189,7 +189,7 @@ class LadabpsoState(DynamicState):
 
     @inline
     def elapsed(self) -> float:
-        """Eq. 5's (iter mod interval) / interval, in evaluations."""
+        """Eq. 5's (iter mod interval) / interval, in evaluations, and at the time of the sweep."""
         if self.interval:
             return self.evaluations % self.interval / self.interval
         if self.last_change == 0:

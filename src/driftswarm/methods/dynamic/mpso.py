@@ -1,7 +1,8 @@
 """mPSO (Kamosi, Hashemi and Meybodi 2010).
 
-"A New Particle Swarm Optimization Algorithm for Dynamic Environments". We do not have its text, so
-the steps' numbers are ours. An iteration:
+"A New Particle Swarm Optimization Algorithm for Dynamic Environments". We do not have its text.
+Sections 2.2 and 4.2 of the LADABPSO paper give its outline and settings, and the steps' numbers are
+ours. An iteration:
 
 1. The parent swarm moves.
 2. Its particles in a child's territory start again elsewhere.

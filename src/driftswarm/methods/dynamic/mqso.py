@@ -1,7 +1,8 @@
 """mQSO (Blackwell and Branke 2006).
 
-"Multiswarms, Exclusion, and Anti-Convergence in Dynamic Environments". We do not have its text, so
-the steps' numbers are ours. An iteration:
+"Multiswarms, Exclusion, and Anti-Convergence in Dynamic Environments". We do not have its text.
+Sections 2.2 and 4.2 of the LADABPSO paper give its outline and settings, and the steps' numbers are
+ours. An iteration:
 
 1. Anti-convergence: if all swarms have converged, mark the worst.
 2. Exclusion: of two swarms that are too close, mark the worse.

@@ -149,7 +149,7 @@ class PspsoState(SwarmState):
             if swarms.asleep[s]:
                 first_kept -= 1
                 swarms.dissolve(s, first_kept)
-        self.batch.ask(swarms.end(), self.size - swarms.end())
+        swarms.ask_free()
         for i in particles.asked():
             if i < first_kept:
                 self.box.scatter(particles.positions[i], self.rng)

@@ -1,7 +1,7 @@
 """RPSO (Hu and Eberhart 2002).
 
 "Adaptive Particle Swarm Optimization: Detection and Response to Dynamic Systems". We do not have
-its text, so equation numbers are those of the LADABPSO paper.
+its text. Section 2.2 of the LADABPSO paper outlines it, and equation numbers are that paper's.
 
 One swarm follows its best. After a change, its worse particles start again anywhere, and every
 memory is evaluated anew.
