@@ -3,7 +3,7 @@
 import math
 from typing import Any, Final, Literal
 
-from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.jit import inline, kernel, rarely
 from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Struct
 from driftswarm.engine.method import MAX_PARTICLES, Batch, Task
@@ -56,9 +56,14 @@ class Swarm(Struct):
         self.batch.ask(0, self.size)
 
     @kernel
-    def remember_all(self) -> None:
-        for i in range(self.size):
-            self.remember(i, self.value(i))
+    def remember_batch(self) -> None:
+        """`remember` each value that was asked for."""
+        lowest = self.best_value()
+        for i in self.particles.asked():
+            value = self.batch.values[i]
+            self.particles.remember(i, value)
+            if rarely(value < lowest):
+                self.leader, lowest = i, value
 
     @inline
     def moving(self) -> range:
@@ -131,7 +136,7 @@ class StaticState(SwarmState):
 
     @phase
     def find_bests(self) -> None:
-        self.swarm.remember_all()
+        self.swarm.remember_batch()
         if self.swarm.has_best():
             self.move()
         else:

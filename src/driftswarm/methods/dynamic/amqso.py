@@ -90,7 +90,7 @@ class AmqsoState(DynamicState):
         self.swarms.current = s
         self.probe(self.swarms.bests[s], self.swarms.best_values[s])
 
-    @phase
+    @inline_phase
     def detect_change(self) -> None:
         """Step 3."""
         swarms = self.swarms

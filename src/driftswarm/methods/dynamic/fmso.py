@@ -19,7 +19,12 @@ from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.fmso_mutation import mutate_position, mutate_steps, set_steps
+from driftswarm.methods.dynamic.fmso_mutation import (
+    mutate_position,
+    mutate_steps,
+    set_steps,
+    step_rates,
+)
 from driftswarm.methods.dynamic.fmso_selection import Tournament
 from driftswarm.parts.exclusion import exclude
 from driftswarm.parts.limits import MAX_SWARMS, Size
@@ -86,7 +91,7 @@ class FmsoState(DynamicState):
     @inline
     def iterate(self) -> None:
         """Step 1: a generation of fast evolutionary programming (Yao and Liu 1996)."""
-        particles, parent = self.particles, self.parent
+        particles, parent, rates = self.particles, self.parent, step_rates(self.box.dim)
         parent.to_beat = parent.best_value()
         for mutant, i in enumerate(parent.members()):
             if parent.to_beat < math.inf:
@@ -94,7 +99,7 @@ class FmsoState(DynamicState):
             else:  # There is nothing to start from yet.
                 self.box.scatter(particles.positions[mutant], self.rng)
             particles.forget(mutant)
-            mutate_steps(particles, mutant, i)
+            mutate_steps(particles, mutant, i, rates)
         self.batch.ask(0, parent.size)
         then(self.give_birth)
 

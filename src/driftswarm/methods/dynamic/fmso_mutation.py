@@ -28,10 +28,16 @@ def mutate_position(particles: Particles, mutant: int, i: int) -> None:
 
 
 @inline
-def mutate_steps(particles: Particles, mutant: int, i: int) -> None:
+def step_rates(dim: int) -> tuple[float, float]:
+    """t and t'."""
+    return 1.0 / math.sqrt(2.0 * math.sqrt(dim)), 1.0 / math.sqrt(2.0 * dim)
+
+
+@inline
+def mutate_steps(particles: Particles, mutant: int, i: int, rates: tuple[float, float]) -> None:
     """v' = v exp(t' N + t N_j), with one normal number N, and another for each coordinate."""
     rng, steps, dim = particles.rng, particles.velocities, particles.box.dim
-    own_rate, shared_rate = 1.0 / math.sqrt(2.0 * math.sqrt(dim)), 1.0 / math.sqrt(2.0 * dim)
+    own_rate, shared_rate = rates
     shared = shared_rate * rng.normal()
     for at in blocks(dim):
         step = read(steps[i], at) * exp(fma(rng.normals(), own_rate, shared))

@@ -107,7 +107,7 @@ class LadabpsoState(DynamicState):
 
     @phase
     def find_bests(self) -> None:
-        self.swarm.remember_all()
+        self.swarm.remember_batch()
         self.iterate()
 
     # Repeat. If a change is detected: re-initialise, re-evaluate, and update pbest and gbest.
@@ -137,7 +137,7 @@ class LadabpsoState(DynamicState):
 
     @inline
     def recover(self) -> None:
-        self.swarm.remember_all()
+        self.swarm.remember_batch()
 
     # For each particle: select an action, move, evaluate, and learn.
 

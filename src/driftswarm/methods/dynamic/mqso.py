@@ -89,7 +89,7 @@ class MqsoState(DynamicState):
         self.swarms.current = s
         self.probe(self.swarms.bests[s], self.swarms.best_values[s])
 
-    @phase
+    @inline_phase
     def detect_change(self) -> None:
         """Step 3a."""
         swarms = self.swarms

@@ -26,16 +26,14 @@ class PSO(StaticMethod):
 class PsoState(StaticState):
     @kernel
     def move(self) -> None:
-        swarm = self.swarm
+        swarm, best = self.swarm, self.particles.bests[self.swarm.leader]
         for i in swarm.moving():
-            swarm.step(i, self.weights())  # Eqs. 1 and 2.
+            self.particles.step(i, best, self.weights())  # Eqs. 1 and 2.
         swarm.ask_moving()
         then(self.learn)
 
     @inline_phase
     def learn(self) -> None:
-        swarm = self.swarm
-        for i in swarm.moving():
-            swarm.remember(i, swarm.value(i))
-        swarm.end_turn()
+        self.swarm.remember_batch()  # pbest and gbest.
+        self.swarm.end_turn()
         self.move()
