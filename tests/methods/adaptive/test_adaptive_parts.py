@@ -13,9 +13,10 @@ from driftswarm.methods.adaptive.automaton import (
     COORDINATE_MOVE,
     PursuitAutomaton,
 )
-from driftswarm.methods.adaptive.bfgs import BFGS
 from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
+from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
 from driftswarm.methods.adaptive.shade import SHADE
+from driftswarm.methods.adaptive.tickets import Tickets
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.cma_es import CMAES
 from driftswarm.parts.folding import fold, unfold
@@ -29,6 +30,13 @@ HESSIAN = ROOT @ ROOT.T
 
 def valley(x):
     return np.sum(((x - LOWEST) @ ROOT) ** 2) / 2
+
+
+def fill_slots(bfgs, function):
+    point = padded(DIM)
+    while (slot := bfgs.next_slot()) != NO_SLOT:
+        bfgs.receive(bfgs.send(slot, point), 0, function(point))
+    bfgs.learn()
 
 
 def play(move, function, count):
@@ -55,61 +63,61 @@ def test_folding_is_a_mirror_with_rounded_corners():
     np.testing.assert_allclose(point, wanted, rtol=1e-9)
 
 
-def started_cloud(width):
-    cloud = CMAES.within(BOX, Random.seeded(0), 10)
-    cloud.restart(MIDDLE, width)
-    return cloud
+def started_cma(width):
+    cma = CMAES.within(BOX, Random.seeded(0), 10)
+    cma.restart(MIDDLE, width)
+    return cma
 
 
-def test_a_clouds_points_are_mirrored_pairs_at_right_angles():
-    cloud, points = started_cloud(0.01), padded(10, DIM)
+def test_cma_ess_points_are_mirrored_pairs_at_right_angles():
+    cma, points = started_cma(0.01), padded(10, DIM)
     for point in points:
-        cloud.propose(point)
+        cma.propose(point)
     steps = points - MIDDLE
     np.testing.assert_allclose(steps[::2], -steps[1::2], atol=1e-15)
     np.testing.assert_allclose(np.triu(steps[::2] @ steps[::2].T, 1), 0, atol=1e-15)
 
 
-def test_a_cloud_learns_the_inverse_hessian():
-    cloud = started_cloud(0.1)
+def test_cma_es_learns_the_inverse_hessian():
+    cma = started_cma(0.1)
     for _ in range(250):
-        play(cloud, valley, 10)
-    np.testing.assert_allclose(cloud.centre, LOWEST, atol=1e-8)
-    assert np.linalg.cond(cloud.shape @ HESSIAN @ cloud.shape.T) < 20 < np.linalg.cond(HESSIAN)
+        play(cma, valley, 10)
+    np.testing.assert_allclose(cma.centre, LOWEST, atol=1e-8)
+    assert np.linalg.cond(cma.shape @ HESSIAN @ cma.shape.T) < 20 < np.linalg.cond(HESSIAN)
 
 
-def test_random_ranks_neither_grow_nor_shrink_a_cloud():
-    cloud, generator, growths = started_cloud(1e-6), np.random.default_rng(0), []
+def test_random_ranks_neither_grow_nor_shrink_cma_es():
+    cma, generator, growths = started_cma(1e-6), np.random.default_rng(0), []
     for _ in range(40):
-        cloud.restart(MIDDLE, 1e-6)
+        cma.restart(MIDDLE, 1e-6)
         for _ in range(40):
-            play(cloud, lambda x: generator.random(), 10)
-        growths.append(np.log(cloud.width / 1e-6))
+            play(cma, lambda x: generator.random(), 10)
+        growths.append(np.log(cma.width / 1e-6))
     assert abs(np.mean(growths)) < 0.8  # On a slope, or in a bowl, it is past 7.
 
 
-def test_a_descent_finds_the_minimum_and_conjugate_directions():
-    descent = BFGS.within(BOX, np.arange(DIM))
-    descent.restart(MIDDLE, 0.01)
+def test_bfgs_finds_the_minimum_and_conjugate_directions():
+    bfgs = PipelinedBFGS.within(BOX, np.arange(DIM), Tickets())
+    bfgs.restart(MIDDLE, 0.01)
     for _ in range(80):
-        play(descent, valley, descent.needed)
-        if descent.value < 1e-18:
+        fill_slots(bfgs, valley)
+        if bfgs.value < 1e-18:
             break
-    np.testing.assert_allclose(descent.origin, LOWEST, atol=1e-8)
-    assert np.linalg.cond(descent.directions @ HESSIAN @ descent.directions.T) < 20
+    np.testing.assert_allclose(bfgs.origin, LOWEST, atol=1e-8)
+    assert np.linalg.cond(bfgs.directions @ HESSIAN @ bfgs.directions.T) < 20
 
 
-def test_a_descent_moves_only_its_own_axes():
-    axes, descent = [0, 2], BFGS.within(BOX, np.array([0, 2]))
-    descent.restart(MIDDLE, 0.01)
-    while not descent.has_ended():
-        play(descent, valley, descent.needed)
+def test_bfgs_moves_only_its_own_axes():
+    axes, bfgs = [0, 2], PipelinedBFGS.within(BOX, np.array([0, 2]), Tickets())
+    bfgs.restart(MIDDLE, 0.01)
+    while not bfgs.has_ended():
+        fill_slots(bfgs, valley)
     expected = MIDDLE.copy()
     expected[axes] -= np.linalg.solve(HESSIAN[axes][:, axes], (HESSIAN @ (MIDDLE - LOWEST))[axes])
-    np.testing.assert_allclose(descent.origin, expected, atol=1e-6)
+    np.testing.assert_allclose(bfgs.origin, expected, atol=1e-6)
 
 
-def test_differences_reach_the_lowest_step_of_a_staircase():
+def test_shade_reaches_the_lowest_step_of_a_staircase():
     population, point = SHADE.within(BOX, Random.seeded(0), 20), padded(DIM)
     population.restart(20)
     for _ in range(100):
@@ -141,20 +149,20 @@ def test_jumps_that_paid_are_tried_together():
 
 
 def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
-    steering = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
-    steering.probabilities[:] = 0.25
-    steering.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 100
-    steering.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
-    steering.end_round(0.0)
-    # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for the cloud)
-    np.testing.assert_allclose(steering.probabilities, [0.4636, 0.181, 0.178, 0.1774])
-    steering.penalize(CMA_MOVE)
-    np.testing.assert_allclose(steering.probabilities * 0.7682, [0.2318, 0.181, 0.178, 0.1774])
+    automaton = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
+    automaton.probabilities[:] = 0.25
+    automaton.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 100
+    automaton.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
+    automaton.end_round(0.0)
+    # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
+    np.testing.assert_allclose(automaton.probabilities, [0.4636, 0.181, 0.178, 0.1774])
+    automaton.penalize(CMA_MOVE)
+    np.testing.assert_allclose(automaton.probabilities * 0.7682, [0.2318, 0.181, 0.178, 0.1774])
 
 
 def test_the_roulette_passes_over_closed_moves():
-    steering = PursuitAutomaton.of_kind("prior", Random.seeded(0), np.zeros(DIM))
-    steering.is_open[BFGS_MOVE] = False
-    counts = np.bincount([steering.choose() for _ in range(4000)])
+    automaton = PursuitAutomaton.of_kind("prior", Random.seeded(0), np.zeros(DIM))
+    automaton.is_open[BFGS_MOVE] = False
+    counts = np.bincount([automaton.choose() for _ in range(4000)])
     assert counts[BFGS_MOVE] == 0
     assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0.1], abs=0.025)

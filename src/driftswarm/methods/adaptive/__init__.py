@@ -11,8 +11,8 @@ from driftswarm.compiler.struct import Matrix
 from driftswarm.engine.method import Method, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.adaptive.automaton import PursuitAutomaton
-from driftswarm.methods.adaptive.bfgs import BFGS
 from driftswarm.methods.adaptive.coordinates import Coordinates
+from driftswarm.methods.adaptive.pipelined_bfgs import PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
@@ -56,8 +56,8 @@ class Adaptive(Method):
             automaton=PursuitAutomaton.of_kind(self.steering, rng, task.steps),
             tickets=tickets,
             cma=PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets),
-            bfgs=BFGS.within(box, np.flatnonzero(task.steps == 0)),
-            bfgs_round=Round(tickets=tickets),
+            bfgs=PipelinedBFGS.within(box, np.flatnonzero(task.steps == 0), tickets),
+            sampling_round=Round(tickets=tickets),
             shade=shade,
             shade_round=Round(tickets=tickets),
             coordinates=Coordinates.within(box, rng, task.steps, particles),

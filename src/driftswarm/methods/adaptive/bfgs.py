@@ -6,10 +6,11 @@ and lets the probes be long enough to step over ripples and noise.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import blocks, padded, read, write
 from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
@@ -20,11 +21,14 @@ from driftswarm.parts.folding import fold, unfold
 STRIDES = 4  # A line search tries 2, 1, 1/2 and 1/4 of the Newton step at once.
 MAX_STEP, MAX_PROBE = 0.5, 0.1
 PROBE_SHARE = 0.4  # A probe's length, per square root of the latest gain.
-MAX_STRIKES = 3  # Setbacks that end a descent.
+MAX_STRIKES = 3  # Setbacks that end a run.
 
 
 class BFGS(Struct):
-    """`propose` points until `count` is `needed`, put their values in `values`, and `learn`."""
+    """It alternates between probes and a line search. Each point of either has a slot.
+
+    Direction i's probes have the slots 2i and 2i + 1. The origin follows, if it has no value yet.
+    """
 
     box: Box
     axes: Ints  # The variables that it may move.
@@ -33,10 +37,9 @@ class BFGS(Struct):
     probes: Vector  # How far along each direction.
     slopes: Vector
     curvatures: Vector
-    values: Vector
+    values: Vector  # Of each slot,
+    scales: Vector  # and the share of the planned distance at which that was measured.
     value: float = math.inf  # At the origin.
-    count: int = 0
-    needed: int = 0
     on_line: bool = False  # The points are a line search along direction 0, not probes.
     slope: float = 0.0  # Along that line, at its start.
     stride: float = 0.0  # The longest to try; after the search, the one taken.
@@ -45,62 +48,57 @@ class BFGS(Struct):
     reach: float = math.inf  # The length of a probe, where no limit binds.
     strikes: int = 0
 
-    @classmethod
-    def within(cls, box: Box, axes: Ints) -> "BFGS":
-        return cls(
-            box=box,
-            axes=axes,
-            origin=padded(box.dim),
-            directions=padded(len(axes), box.dim),
-            probes=np.zeros(len(axes)),
-            slopes=np.zeros(len(axes)),
-            curvatures=np.zeros(len(axes)),
-            values=np.zeros(2 * len(axes) + STRIDES),
-        )
+    @staticmethod
+    def fields(box: Box, axes: Ints) -> dict[str, Any]:
+        vectors = {name: np.zeros(len(axes)) for name in ("probes", "slopes", "curvatures")}
+        slots = {name: np.zeros(2 * len(axes) + STRIDES) for name in ("values", "scales")}
+        rows = {"origin": padded(box.dim), "directions": padded(len(axes), box.dim)}
+        return {"box": box, "axes": axes} | vectors | slots | rows
 
-    @kernel
-    def restart(self, point: Row, probe: float) -> None:
+    @inline
+    def reset(self, point: Row, probe: float) -> None:
         unfold(self.box, point, self.origin)
         for i in range(len(self.axes)):
             self.probes[i] = probe
             for j in range(self.box.dim):
                 self.directions[i, j] = j == self.axes[i]
-        self.count, self.on_line = 0, False
-        self.needed = 2 * len(self.axes) + 1 if len(self.axes) else 0  # The last is the origin.
         self.value = self.gain = self.pace = self.reach = math.inf
-        self.stride, self.strikes = 0.0, 0
+        self.on_line, self.stride, self.strikes = False, 0.0, 0
 
     @inline
     def has_ended(self) -> bool:
         return self.strikes >= MAX_STRIKES
 
     @inline
-    def propose(self, point: Row) -> int:
-        """Fill in a point, and return the index of its value."""
-        index, i, stride = self.count, 0, 0.0
-        self.count, self.values[index] = index + 1, math.inf  # In case its outcome never comes.
-        if self.on_line:
-            stride = self.stride / (1 << index)
-        elif index < 2 * len(self.axes):
-            i = index >> 1
-            stride = -self.probes[i] if index & 1 else self.probes[i]
-        fold(self.box, self.origin, stride, self.directions[i], point)
-        return index
+    def slots(self) -> int:
+        return STRIDES if self.on_line else 2 * len(self.axes) + (self.value == math.inf)
 
-    @kernel
-    def learn(self) -> None:
-        if self.needed > 2 * len(self.axes) and not self.on_line:
-            self.value = self.values[self.needed - 1]
+    @inline
+    def place(self, slot: int, scale: float, point: Row) -> None:
+        """Fill in a slot's point, at this share of its distance."""
+        i, distance = 0, 0.0
+        if self.on_line:
+            distance = self.stride / (1 << slot)
+        elif slot < 2 * len(self.axes):
+            i = slot >> 1
+            distance = -self.probes[i] if slot & 1 else self.probes[i]
+        fold(self.box, self.origin, scale * distance, self.directions[i], point)
+
+    @inline
+    def read(self) -> None:
+        """Every slot has its value."""
+        if self.on_line:
+            self.step()
+            return
+        if self.value == math.inf:
+            self.value = self.values[self.slots() - 1]
         if not is_feasible(self.value):
             self.strikes = MAX_STRIKES
-        elif self.on_line:
-            self.step()
         elif self.measure():
             self.conjugate()
             self.aim()
         else:
             self.strikes += 1
-        self.count, self.needed = 0, STRIDES if self.on_line else 2 * len(self.axes)
 
     @inline
     def measure(self) -> bool:
@@ -110,11 +108,14 @@ class BFGS(Struct):
             ahead, behind, probe = self.values[2 * i], self.values[2 * i + 1], self.probes[i]
             if not is_feasible(max(ahead, behind)):
                 self.probes[i], usable = probe / 10, False
-            self.slopes[i] = (ahead - behind) / (2 * probe)
-            bend = max(abs(ahead + behind - 2 * self.value), rounding(self.value) / 2, 1e-200)
+            forth, back = probe * self.scales[2 * i], probe * self.scales[2 * i + 1]
+            rise, fall = (ahead - self.value) / forth, (self.value - behind) / back
+            self.slopes[i] = (rise * back + fall * forth) / (forth + back)
+            bend = 2 * abs(rise - fall) / (forth + back)
+            bend = max(bend, max(rounding(self.value) / 2, 1e-200) / probe**2)
             # Where the direction is nearly straight, keep the Newton step within reach.
             reach = min(500 * probe, MAX_STEP / length(self.directions[i]))
-            self.curvatures[i] = max(bend / probe**2, abs(self.slopes[i]) / reach)
+            self.curvatures[i] = max(bend, abs(self.slopes[i]) / reach)
         return usable
 
     @inline
@@ -163,7 +164,7 @@ class BFGS(Struct):
         if gain == 0.0 and abs(self.stride) > abs(self.slope) / 50:
             self.stride /= 1 << STRIDES
             return
-        self.stride = self.stride / (1 << best) if gain > 0.0 else 0.0
+        self.stride = self.scales[best] * self.stride / (1 << best) if gain > 0.0 else 0.0
         mix(self.origin, 1.0, self.directions[0], self.stride)
         self.value = min(self.value, self.values[best])
         self.on_line = False

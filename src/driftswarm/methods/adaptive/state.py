@@ -15,8 +15,9 @@ from driftswarm.methods.adaptive.automaton import (
     SHADE_MOVE,
     PursuitAutomaton,
 )
-from driftswarm.methods.adaptive.bfgs import BFGS, MAX_PROBE
+from driftswarm.methods.adaptive.bfgs import MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
+from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
@@ -37,6 +38,7 @@ OVERTAKEN = 0.01  # A CMA-ES run ends when its spread has shrunk to this since i
 # A gain earns nothing below this share of the best value, or of CMA-ES's lag behind it. On a
 # plateau, such gains are a simulation's noise.
 NEGLIGIBLE = 1e-6
+WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 
@@ -46,12 +48,12 @@ class AdaptiveState(TicketState):
     automaton: PursuitAutomaton
     tickets: Tickets
     cma: PipelinedCMAES
-    bfgs: BFGS
-    bfgs_round: Round
+    bfgs: PipelinedBFGS
     shade: SHADE
     shade_round: Round
     coordinates: Coordinates
     sampling: Sampling
+    sampling_round: Round
     best: Row
     spot: Row  # Where a run is about to begin.
     least_population: int  # Of CMA-ES.
@@ -77,20 +79,19 @@ class AdaptiveState(TicketState):
         if not self.has_launched:
             self.box.scatter(point, self.rng)
             return self.tickets.issue(OPENING_SAMPLE, 0)
-        wanted = sampling.wanted if sampling.is_active else bfgs.needed - bfgs.count
+        slot = sampling.wanted - 1 if sampling.is_active else bfgs.next_slot()
         automaton.is_open[CMA_MOVE] = self.cma.has_room()
-        automaton.is_open[BFGS_MOVE] = wanted > 0
+        automaton.is_open[BFGS_MOVE] = slot != NO_SLOT
         automaton.is_open[SHADE_MOVE] = shade.count < shade.size
         move, index = COORDINATE_MOVE if self.coordinates.kept > 1 else automaton.choose(), 0
         if move == CMA_MOVE:
             index = self.cma.send(point)
+        elif move == BFGS_MOVE and sampling.is_active:
+            self.sampling_round.send()
+            sampling.wanted -= 1
+            self.box.scatter(point, self.rng)
         elif move == BFGS_MOVE:
-            self.bfgs_round.send()
-            if sampling.is_active:
-                sampling.wanted -= 1
-                self.box.scatter(point, self.rng)
-            else:
-                index = bfgs.propose(point)
+            index = bfgs.send(slot, point)
         elif move == SHADE_MOVE:
             self.shade_round.send()
             index = shade.propose(point)
@@ -112,11 +113,10 @@ class AdaptiveState(TicketState):
             self.sampling.accept(self.best if is_best else point, max(value, self.best_value))
         elif move == CMA_MOVE:
             self.cma.receive(index, serial, value)
-        elif move == BFGS_MOVE and self.bfgs_round.receives(serial):
-            if self.sampling.is_active:
-                self.sampling.accept(point, value)
-            else:
-                self.bfgs.values[index] = value
+        elif move == BFGS_MOVE and not self.sampling.is_active:
+            self.bfgs.receive(index, serial, value)
+        elif move == BFGS_MOVE and self.sampling_round.receives(serial):
+            self.sampling.accept(point, value)
         elif move == SHADE_MOVE and self.shade_round.receives(serial):
             self.shade.accept(index, point, value)
         elif move == COORDINATE_MOVE and value < self.reviewed_value:
@@ -180,27 +180,28 @@ class AdaptiveState(TicketState):
     def restart_bfgs(self, point: Row, probe: float) -> None:
         self.sampling.is_active = False
         self.bfgs.restart(point, probe)
-        self.bfgs_round.begin()
 
     @inline
     def sample_for_bfgs(self, count: int) -> None:
         self.sampling.begin(count)
-        self.bfgs_round.begin()
+        self.sampling_round.begin()
 
     @inline
     def tend(self) -> None:
         cma, bfgs, sampling = self.cma, self.bfgs, self.sampling
-        least = max(self.population - self.batch_size // 2, 5)
+        # With more points out than a generation has, it would overshoot, and its scale explode.
+        least = max(self.population - self.batch_size // 2, 5, cma.count - cma.answered)
         if (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least):
             self.tend_cma()
         if sampling.is_active:
-            if sampling.wanted == 0 and self.bfgs_round.is_over():
+            if sampling.wanted == 0 and self.sampling_round.is_over():
                 self.restart_bfgs(sampling.best, MAX_PROBE * 0.1 ** self.rng.uniform())
-        elif bfgs.count == bfgs.needed > 0 and self.bfgs_round.is_over():
+        elif bfgs.can_learn():
             self.tend_bfgs()
         if self.shade.count == self.shade.size and self.shade_round.is_over():
             self.tend_shade()
-        if self.automaton.used >= self.automaton.round_length:
+        waiting = WAITS_IN_A_ROUND * max(self.tickets.delay - self.batch_size, 0.0)
+        if self.automaton.used >= self.automaton.round_length + waiting:
             lag = cma.level - self.best_value if is_feasible(cma.level) else 0.0
             self.automaton.end_round(NEGLIGIBLE * max(lag, abs(self.best_value)))
             if len(bfgs.axes) == 0:  # Else a settled run would only repeat itself.
@@ -238,7 +239,6 @@ class AdaptiveState(TicketState):
         """The next run polishes a new best point, tries other whole numbers, or roams."""
         bfgs = self.bfgs
         bfgs.learn()
-        self.bfgs_round.begin()
         if bfgs.has_ended() or HOPELESS_PACES * bfgs.pace < bfgs.value - self.best_value:
             self.automaton.penalize(BFGS_MOVE)
             if self.best_value + NEGLIGIBLE * abs(self.best_value) < self.polished:
@@ -247,7 +247,7 @@ class AdaptiveState(TicketState):
                 self.coordinates.step_whole(self.best, self.spot)
                 bfgs.restart(self.spot, GUIDED_PROBE)
             else:
-                self.sampling.begin(SAMPLES)
+                self.sample_for_bfgs(SAMPLES)
             self.polished = self.best_value
 
     @kernel

@@ -3,7 +3,7 @@
 from driftswarm.compiler.jit import inline
 from driftswarm.compiler.struct import Struct
 
-MOVE_BITS, INDEX_BITS = 3, 17
+MOVE_BITS, INDEX_BITS = 3, 18
 # An outcome is given up when that of a point so many trials later has come: this many times the
 # usual number in flight, and some.
 PATIENCE, LEAST_PATIENCE = 3.0, 16.0
