@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 from published import BEST_ENTRIES, printed_errors
 from scipy.stats import gmean
+from simulated_workers import run_on_workers
 from timing import hardware, print_heading, print_row, seconds_each, show
 
 import driftswarm as ds
@@ -117,6 +118,39 @@ def ablation():
         print_row(label, *(mean_of(errors(problem, ds.Tracker(moves=each))) for each in choices))
 
 
+def on_workers(problem, **settings):
+    def run(seed):
+        return run_on_workers(problem.replace(rng=seed), seed + len(SEEDS), **settings)
+
+    with ThreadPoolExecutor(2) as threads:
+        return np.array(list(threads.map(run, SEEDS))).T
+
+
+def in_flight():
+    schedules = {
+        "2": {"workers": 2, "sigma": 1.0},
+        "4": {"workers": 4, "sigma": 1.0},
+        "16, in order": {"workers": 16},
+        "16": {"workers": 16, "sigma": 1.0},
+        "16, a tenth lost": {"workers": 16, "sigma": 1.0, "loss": 0.1},
+        "64": {"workers": 64, "sigma": 1.0},
+    }
+    works = {
+        "Moving Peaks": (MovingPeaks(), False),
+        "Moving Peaks, informed": (MovingPeaks(), True),
+        "Periods that vary": (MovingPeaks(irregularity=0.8, environments=40), False),
+        "Drift": (MovingPeaks(drift=True, environments=40), False),
+        "Noise": (MovingPeaks(noise=0.4, environments=40), False),
+        "GMPB F2": (GMPB.instance("F2").replace(environments=40), False),
+    }
+    print_heading("Work", "One at a time", *schedules, "Repeats at 16")
+    for label, (problem, informed) in works.items():
+        alone = errors(problem, informed=informed)
+        runs = {k: on_workers(problem, informed=informed, **each) for k, each in schedules.items()}
+        ratios = [f"{found.mean() / alone.mean():.2f}" for found, _ in runs.values()]
+        print_row(label, mean_of(alone), *ratios, f"{runs['16'][1].mean():.1%}")
+
+
 def solar():
     example = runpy.run_path(Path(__file__).parents[1] / "examples" / "solar_tracking.py")
     harvest, track, climb = (example[name] for name in ("harvest", "track", "climb"))
@@ -169,7 +203,7 @@ def cost():
 
 
 if __name__ == "__main__":
-    jobs = (paper, gmpb, conditions, landscapes, ablation, solar, cost)
+    jobs = (paper, gmpb, conditions, landscapes, ablation, in_flight, solar, cost)
     sections = {job.__name__: job for job in jobs}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -79,7 +79,7 @@ def test_noise_is_no_change_and_one_lucky_reading_does_not_stay_best(seed):
     play(optimizer, lambda x, tick: two_hills(x, (2.0, 1.0)) + noise[tick], len(noise))
     assert two_hills(optimizer.best.x, (2.0, 1.0)) > 1.85
     assert optimizer.best.fun == pytest.approx(2.0, abs=0.25)
-    assert optimizer._search.state.changes <= 3
+    assert optimizer._search.search.state.changes <= 3
 
 
 def test_it_follows_a_steady_drift_and_reports_a_recent_value():
@@ -90,6 +90,21 @@ def test_it_follows_a_steady_drift_and_reports_a_recent_value():
     play(optimizer, measure, 5000)
     assert np.linalg.norm(optimizer.best.x - circling(5000)) < 0.3
     assert optimizer.best.fun == pytest.approx(measure(optimizer.best.x, 5000), abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("dim", "speed", "scale", "failures"),
+    [(2, 1e-4, 1, 0), (2, 1e-7, 1e6, 0), (1, 1e-3, 1, 0), (5, 1e-4, 1e-6, 0), (2, 1e-4, 1, 0.1)],
+)
+def test_the_best_point_never_leaves_a_sliding_bowl(dim, speed, scale, failures):
+    for seed in range(3):
+        optimizer, rng = ds.Optimizer([(-5, 5)] * dim, rng=seed), np.random.default_rng(seed)
+        for tick in range(2500):
+            centre, points = speed * tick - 1.0, optimizer.ask(1)
+            value = scale * np.sum((points - centre) ** 2)
+            optimizer.tell(points, [np.nan if rng.random() < failures else value])
+            if tick > 500:
+                assert np.linalg.norm(optimizer.best.x - centre) < 0.3
 
 
 def test_it_starts_at_x0_and_keeps_to_max_step_on_its_way_to_the_other_hill():

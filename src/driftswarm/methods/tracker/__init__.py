@@ -5,7 +5,8 @@ from typing import Literal
 from driftswarm.engine.method import Method, State, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.tracker.climbing import climbing_fields
-from driftswarm.methods.tracker.offline import OfflineState
+from driftswarm.methods.tracker.offline.state import OfflineState
+from driftswarm.methods.tracker.offline.step_limit import StepLimitedState
 from driftswarm.methods.tracker.online import OnlineState
 
 
@@ -40,4 +41,6 @@ class Tracker(Method):
     def start(self, task: Task) -> State:
         if self.online:
             return OnlineState.of(climbing_fields(task, 2, self.moves, self.max_step))
-        return OfflineState.of(climbing_fields(task, self.summits, self.moves, self.max_step))
+        if self.max_step is not None:
+            return StepLimitedState.within(self.max_step, task, self.summits, self.moves)
+        return OfflineState.of(task, self.summits, self.moves)

@@ -2,9 +2,10 @@
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Struct, Vector
+from driftswarm.methods.tracker.offline import tuning
 
 
-class Scale(Struct):
+class RobustMean(Struct):
     """A running mean of magnitudes, which one outlier cannot upset but two in a row can move."""
 
     memory: int
@@ -14,7 +15,7 @@ class Scale(Struct):
 
     @inline
     def add(self, sample: float) -> None:
-        clipped = min(sample, max(3.0 * self.mean, self.last)) if self.count else sample
+        clipped = min(sample, max(tuning.OUTLIER * self.mean, self.last)) if self.count else sample
         self.last = sample
         self.count += 1
         self.mean += (clipped - self.mean) / min(self.count, self.memory)

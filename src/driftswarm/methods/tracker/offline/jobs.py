@@ -1,0 +1,175 @@
+"""The work under way: which points wait to be proposed, and which outcomes are still out."""
+
+import math
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline, kernel, rarely
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import IntMatrix, Row, Rows, Struct, Vector
+from driftswarm.compiler.struct_table import table_of, viewer
+from driftswarm.methods.tracker.offline import tuning
+
+NONE = -1
+IDLE, SEEDS, LOOK, LINE, RING, GENERATION = range(6)  # What a job does.
+URGENT, RESTARTING, UPKEEP, EXPLORING = range(4)  # Why, in order of priority.
+
+# From its high bits to its low ones, a ticket holds the proposal's number, the slot and the row.
+_SLOT_BITS, _ROW_BITS = 8, 6
+PROBE, SPARE = tuning.MOST_JOBS, tuning.MOST_JOBS + 1  # The slots of points that no job planned.
+
+
+@inline
+def ticket_of(serial: int, slot: int, row: int) -> int:
+    return (serial << _SLOT_BITS | slot) << _ROW_BITS | row + 1
+
+
+@inline
+def read_ticket(ticket: int) -> tuple[int, int, int]:
+    slot, row = ticket >> _ROW_BITS & (1 << _SLOT_BITS) - 1, ticket & (1 << _ROW_BITS) - 1
+    return ticket >> _SLOT_BITS + _ROW_BITS, slot, row - 1
+
+
+@inline
+def _faded(mean: float, sample: int) -> float:
+    mean += (sample - mean) / tuning.LAG_MEMORY
+    return mean if mean > tuning.NO_LAG else 0.0
+
+
+class Job(Struct):
+    """One move of one climber, in rounds. A round is planned when the one before is complete.
+
+    Row 0 is for a reading of the climber's centre, and the move's own rows follow it.
+    """
+
+    slot: int = 0
+    first: int = 0  # Where the move's own rows start among those of all jobs.
+    kind: int = IDLE
+    purpose: int = EXPLORING
+    k: int = NONE  # The climber.
+    looks: bool = False  # The round starts with row 0.
+    repeats: int = 0  # How often the round's missing points have been sent again.
+    first_row: int = 0  # Of the round.
+    next_row: int = 0
+    end_row: int = 0
+    missing: int = 0  # The round's outcomes that have not come.
+    planned_at: int = 0  # No earlier proposal belongs to the round.
+    sent_at: int = 0  # Its latest proposal.
+
+
+_as_job = viewer(Job)
+
+
+class Jobs(Struct):
+    """With one point at a time there is one job. More run side by side while points are out."""
+
+    table: IntMatrix
+    points: Rows
+    values: Vector
+    size: int = 1  # No later slot has been used.
+    current: int = 0  # The slot whose rows are going out.
+    proposals: int = 0  # The clock: unlike outcomes, proposals are never late or lost.
+    lag: float = 0.0  # The mean number of proposals made while a round's last point is out.
+    disorder: float = 0.0  # The mean number by which later proposals overtake that point.
+    given_up: int = NONE  # A slot whose round has been closed, and waits to be read.
+    newest: int = 0  # The latest proposal whose outcome has come.
+
+    @classmethod
+    def idle(cls, rows: int, dim: int) -> "Jobs":
+        """For moves that need up to `rows`."""
+        fitting = tuning.JOB_COORDINATES // ((rows + 1) * dim)
+        count = min(max(fitting, tuning.FEWEST_JOBS), tuning.MOST_JOBS)
+        table = table_of(Job, count)
+        for slot in range(count):
+            job = _as_job(table[slot])
+            job.slot, job.first = slot, slot * (rows + 1) + 1
+        total = count * (rows + 1)
+        return cls(table=table, points=padded(total, dim), values=np.zeros(total))
+
+    @inline
+    def at(self, slot: int) -> Job:
+        return _as_job(self.table[slot])
+
+    @inline
+    def value(self, job: Job, row: int) -> float:
+        return float(self.values[job.first + row])
+
+    @inline
+    def whole_lag(self) -> int:
+        return int(self.lag + 0.5)
+
+    @inline
+    def plan(self, job: Job, first: int, count: int) -> None:
+        """Start a round of these rows."""
+        job.next_row, job.end_row = first - job.looks, first + count
+        job.missing, job.planned_at = job.end_row - job.next_row, self.proposals
+        job.first_row, job.repeats = job.next_row, 0
+        for row in range(job.next_row, job.end_row):
+            self.values[job.first + row] = math.nan
+        if job.purpose < self.at(self.current).purpose:
+            self.current = job.slot
+
+    @inline
+    def send(self, job: Job, point: Row) -> int:
+        """Fill in the job's next point, and return its ticket."""
+        copy(point, self.points[job.first + job.next_row])
+        job.sent_at, ticket = self.proposals, ticket_of(self.proposals, job.slot, job.next_row)
+        job.next_row += 1
+        if rarely(job.repeats > 0):
+            self.skip_answered(job)
+        return ticket
+
+    @inline
+    def skip_answered(self, job: Job) -> None:
+        while job.next_row < job.end_row and not math.isnan(self.value(job, job.next_row)):
+            job.next_row += 1
+
+    @inline
+    def send_again(self, job: Job) -> None:
+        """Queue the points that are missing. Those that were lost too often count as failed."""
+        job.repeats += 1
+        if job.repeats <= tuning.MOST_REPEATS:
+            job.next_row = job.first_row
+            self.skip_answered(job)
+            return
+        for row in range(job.first + job.first_row, job.first + job.end_row):
+            self.values[row] = math.inf if math.isnan(self.values[row]) else self.values[row]
+        self.given_up = job.slot
+
+    @inline
+    def note_delay(self, serial: int) -> None:
+        """The outcome of this proposal has come, or has completed its round."""
+        self.newest = max(self.newest, serial)
+        self.lag = _faded(self.lag, self.proposals - 1 - serial)
+        self.disorder = _faded(self.disorder, self.newest - serial)
+
+    @inline
+    def is_overdue(self, job: Job) -> bool:
+        """Whether outcomes have come for points proposed so much later that the rest seem lost."""
+        patience = tuning.SCOUT_PATIENCE if job.purpose == EXPLORING else tuning.PATIENCE
+        is_sent = job.next_row == job.end_row and self.given_up == NONE
+        return bool(is_sent and self.newest > job.sent_at + patience * self.disorder)
+
+    @inline
+    def most_pressing(self) -> int:
+        """The slot of a job that has points to send or is overdue, or else an idle slot."""
+        chosen, idle = NONE, self.size if self.size < len(self.table) else NONE
+        for slot in range(self.size):
+            job = self.at(slot)
+            if job.kind == IDLE:
+                idle = slot if idle == NONE else min(idle, slot)
+            elif job.next_row < job.end_row or self.is_overdue(job):
+                rival = self.at(slot if chosen == NONE else chosen)
+                if (job.purpose, job.planned_at) <= (rival.purpose, rival.planned_at):
+                    chosen = slot
+        if chosen == NONE:
+            self.size = max(self.size, idle + 1)
+            return idle
+        return chosen
+
+    @kernel
+    def drop_all(self) -> None:
+        for slot in range(self.size):
+            job = self.at(slot)
+            job.kind, job.next_row, job.end_row = IDLE, 0, 0
+        self.size, self.current, self.given_up = 1, 0, NONE
