@@ -274,7 +274,11 @@ class Swarms(Struct):
     @inline
     def is_wider(self, s: int, members: int, distance: float) -> bool:
         """Whether two of the first particles of the swarm are further apart than this."""
-        positions, first = self.particles.positions, self.starts[s]
+        positions, first, farthest = self.particles.positions, self.starts[s], 0.0
+        for i in range(first + 1, first + members):
+            farthest = max(farthest, squared_distance(positions[i], positions[first]))
+        if farthest < (0.49 * distance) ** 2:  # All lie within half of it from the first.
+            return False
         for i in range(first + 1, first + members):
             for j in range(first, i):
                 if squared_distance(positions[i], positions[j]) > distance * distance:

@@ -6,7 +6,7 @@ Dynamic Environments". The headings below are the figure's blocks. It maximises,
 
 from typing import Any, Literal, Self
 
-from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.jit import inline, kernel, rarely
 from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
@@ -164,7 +164,7 @@ class LadabpsoState(DynamicState):
             self.automata.reinforce(i, 1.0 * swarm.has_improved(i))  # Eq. 3.
             swarm.remember(i, swarm.value(i))  # pbest and gbest.
         swarm.end_turn()
-        if swarm.is_first_turn():
+        if rarely(swarm.is_first_turn()):
             self.begin_deluge()
         else:
             self.move()
