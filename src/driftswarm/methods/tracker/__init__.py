@@ -4,35 +4,42 @@ from typing import Literal
 
 from driftswarm.engine.method import Method, State, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.tracker.climbing import climbing_fields
 from driftswarm.methods.tracker.offline.state import OfflineState
 from driftswarm.methods.tracker.offline.step_limit import StepLimitedState
-from driftswarm.methods.tracker.online import OnlineState
+from driftswarm.methods.tracker.online.limits import MaxStep, checked_max_step
+from driftswarm.methods.tracker.online.state import OnlineState
 
 
 class Tracker(Method):
-    """Swarms that follow moving summits, with automata to choose their moves and nothing to tune.
+    """Follows an optimum that moves, with nothing to tune: by swarms, or online by a model.
 
     `online` is for systems where every trial is played for real, so that the mean value counts.
+    `explore` says whether it may then leap to untried ground; by default, only without `x0`.
     `max_step` limits the distance from one trial to the next, with each range counted as 1.
-    `summits` bounds how many are remembered. `moves` can overrule the automata, for comparisons.
+    Online, it may also be a list or dict of limits, in the variables' own units.
+    Offline, `summits` bounds how many are remembered, and `moves` can overrule the automata.
     """
 
     name = "tracker"
     dynamic = responds = True
 
     online: bool = False
-    max_step: float | None = None
+    explore: bool | None = None
+    max_step: MaxStep = None
     summits: int = parameter(300, 3, 100_000)
     moves: Literal["automata", "random", "line", "ring"] = "automata"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.max_step is not None and not 0.0 < self.max_step <= 1.0:
-            raise ValueError(
-                "max_step is a fraction of each variable's range, so it must be above 0 and at "
-                f"most 1, not {self.max_step}"
-            )
+        vars(self)["max_step"] = checked_max_step(self.max_step)
+        if not self.online and not isinstance(self.max_step, float | None):
+            raise ValueError("a max_step for each variable needs online=True")
+        if not self.online and self.explore is False:
+            raise ValueError("explore=False needs online=True")
+
+    @property
+    def limits_steps(self) -> bool:
+        return self.max_step is not None
 
     @property
     def takes_constraints(self) -> bool:
@@ -40,7 +47,7 @@ class Tracker(Method):
 
     def start(self, task: Task) -> State:
         if self.online:
-            return OnlineState.of(climbing_fields(task, 2, self.moves, self.max_step))
-        if self.max_step is not None:
+            return OnlineState.of(task, self.explore, self.max_step)
+        if isinstance(self.max_step, float):
             return StepLimitedState.within(self.max_step, task, self.summits, self.moves)
         return OfflineState.of(task, self.summits, self.moves)

@@ -1,0 +1,152 @@
+"""The settings that the plant can take, and how far it may move at once."""
+
+import math
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Flags, Struct, Vector
+from driftswarm.engine.method import Task
+from driftswarm.methods.tracker.online import constants as c
+from driftswarm.methods.tracker.online.limits import INSIDE, MaxStep, own_limits
+
+
+class Actuator(Struct):
+    """Whole variables are counted by rank: the integer itself, or a choice's place in its list."""
+
+    anchor: Vector  # These are the codec's, by coordinate.
+    span: Vector
+    is_log: Flags
+    is_whole: Flags
+    is_choice: Flags
+    is_unordered: Flags
+    first_levels: Vector  # Where a choice's values start in `levels`.
+    levels: Vector
+    corner: Vector  # Of the box.
+    low: Vector  # The box, cut to the middles of the outermost cells.
+    high: Vector
+    cells: Vector
+    limits: Vector  # In the variables' own units.
+    reach: float  # The longest step in the box.
+    is_limited: bool
+    position: Vector  # The last setting.
+
+    @classmethod
+    def of(cls, task: Task, max_step: MaxStep) -> "Actuator":
+        codec, free = task.codec, task.codec.free
+        levels = np.split(codec.levels, codec.starts[1:-1])
+        is_choice = np.diff(codec.starts) > 0
+        is_unordered = np.array(
+            [0 < len(each) <= c.MOST_OPTIONS and all(each == range(len(each))) for each in levels]
+        )
+        anchor, span, is_log = codec.anchor[free], codec.span[free], codec.is_log[free]
+        ends = np.array([codec.low[free], codec.high[free]])
+        low, high = (np.log(ends, out=ends, where=is_log) - anchor) / span
+        is_whole = codec.is_whole[free]
+        reach = max_step if isinstance(max_step, float) else math.inf
+        return cls(
+            anchor=anchor,
+            span=span,
+            is_log=is_log,
+            is_whole=is_whole,
+            is_choice=is_choice[free],
+            is_unordered=is_unordered[free],
+            first_levels=codec.starts[free].astype(float),
+            levels=codec.levels.copy(),
+            corner=np.array(task.box.low),
+            low=np.where(is_whole, low, task.box.low),
+            high=np.where(is_whole, high, task.box.high),
+            cells=task.steps.copy(),
+            limits=own_limits(task, max_step, levels)[free],
+            reach=reach * INSIDE,
+            is_limited=max_step is not None,
+            position=np.zeros(len(free)),
+        )
+
+    @kernel
+    def own(self, i: int, coordinate: float) -> float:
+        """A real variable's value, or a whole one's rank."""
+        value = self.anchor[i] + self.span[i] * coordinate
+        value = math.exp(value) if self.is_log[i] else value
+        return float(np.rint(value) if self.is_whole[i] else value)
+
+    @kernel
+    def coordinate(self, i: int, own: float) -> float:
+        value = math.log(max(own, 1e-300)) if self.is_log[i] else own
+        return float(min(max((value - self.anchor[i]) / self.span[i], self.low[i]), self.high[i]))
+
+    @kernel
+    def cell_of(self, i: int, coordinate: float) -> float:
+        return self.coordinate(i, self.own(i, coordinate))
+
+    @kernel
+    def snap(self, point: Vector) -> None:
+        """Move to the nearest setting."""
+        for i in range(len(point)):
+            wanted = self.position[i] if math.isnan(point[i]) else point[i]
+            point[i] = min(max(wanted, self.low[i]), self.high[i])
+            if self.is_whole[i]:
+                point[i] = self.cell_of(i, point[i])
+
+    @kernel
+    def measure_cells(self, centre: Vector) -> None:
+        """On a log scale they differ from place to place."""
+        for i in range(len(centre)):
+            if self.is_whole[i] and self.is_log[i]:
+                self.cells[i] = math.log(1.0 + 1.0 / self.own(i, centre[i])) / self.span[i]
+
+    @kernel
+    def steps_between(self, start: Vector, end: Vector) -> float:
+        """About how many limited steps apart two points are."""
+        squares, most = 0.0, 0.0
+        for i in range(len(start) * self.is_limited):
+            squares += (end[i] - start[i]) ** 2 * (not self.is_choice[i])
+            most = max(most, abs(self.own(i, end[i]) - self.own(i, start[i])) / self.limits[i])
+        return max(most, math.sqrt(squares) / self.reach)
+
+    @kernel
+    def approach(self, target: Vector) -> bool:
+        """Step from the position towards the nearest setting, and return whether it is reached."""
+        position, left, is_reached = self.position, self.reach**2, True
+        self.snap(target)
+        share = 1.0 / max(1.0, self.steps_between(position, target))
+        squares = 0.0
+        for i in range(len(position)):
+            if self.is_whole[i] and self.is_limited:
+                place = self.furthest_cell(i, target[i], share, left)
+                left -= (place - position[i]) ** 2 * (not self.is_choice[i])
+                position[i] = place
+            else:
+                squares += (target[i] - position[i]) ** 2
+        share = min(share, math.sqrt(max(left, 0.0) / (squares + 1e-300)))
+        for i in range(len(position)):
+            if share < 1.0 and not self.is_whole[i]:
+                start = self.own(i, position[i])
+                end = self.own(i, position[i] + share * (target[i] - position[i]))
+                limit = self.limits[i] * INSIDE
+                position[i] = self.coordinate(i, min(max(end, start - limit), start + limit))
+            elif not (self.is_whole[i] and self.is_limited):
+                position[i] = target[i]
+            is_reached &= position[i] == target[i]
+        return is_reached
+
+    @kernel
+    def furthest_cell(self, i: int, target: float, share: float, left: float) -> float:
+        """Go this share of the way but at least one cell, then back off until the limits hold."""
+        start, end = self.own(i, self.position[i]), self.own(i, target)
+        cells = np.ceil(abs(end - start) * (1.0 if self.is_choice[i] else share))
+        while cells > 0.0:
+            rank = start + math.copysign(cells, end - start)
+            place, change = (
+                self.coordinate(i, rank),
+                abs(self.value(i, rank) - self.value(i, start)),
+            )
+            is_near = self.is_choice[i] or (place - self.position[i]) ** 2 <= left
+            if is_near and change <= self.limits[i]:
+                return place
+            cells = min(cells - 1.0, np.floor(0.9 * cells))
+        return float(self.position[i])
+
+    @inline
+    def value(self, i: int, rank: float) -> float:
+        return float(self.levels[int(self.first_levels[i] + rank)]) if self.is_choice[i] else rank

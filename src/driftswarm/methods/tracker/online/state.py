@@ -1,0 +1,228 @@
+"""The online tracker's loop: mostly dithering about the centre, and now and then a visit."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.struct import Row, Vector
+from driftswarm.engine.box import Codec
+from driftswarm.engine.method import UNASKED, Incumbent, Task, TicketState
+from driftswarm.methods.tracker.online import constants as c
+from driftswarm.methods.tracker.online.actuator import Actuator
+from driftswarm.methods.tracker.online.alternatives import NONE
+from driftswarm.methods.tracker.online.choices import Choices
+from driftswarm.methods.tracker.online.controller import Controller
+from driftswarm.methods.tracker.online.explorer import CLIMB, Explorer
+from driftswarm.methods.tracker.online.hazards import MOST_CONSTRAINTS
+from driftswarm.methods.tracker.online.limits import MaxStep
+from driftswarm.methods.tracker.online.setbacks import ACTIONS
+from driftswarm.methods.tracker.online.steering import Steering
+from driftswarm.methods.tracker.online.terms import assign
+
+# A ticket is tick * KINDS + the trial's kind. The explorer's kinds come first, and options last.
+DITHER, TRANSIT, OPTION = range(CLIMB + 1, CLIMB + 4)
+KINDS = OPTION + c.MOST_OPTIONS * c.MOST_VARIABLES
+
+Activity = Literal["starting", "tracking", "exploring", "holding", "lost"]
+
+
+class Status(NamedTuple):
+    """`noise` is a reading's standard deviation, and `drift` each variable's change in a trial."""
+
+    state: Activity
+    noise: float
+    drift: tuple[float, ...]
+
+
+class OnlineState(TicketState):
+    max_constraints = MOST_CONSTRAINTS
+
+    actuator: Actuator
+    steering: Steering
+    controller: Controller
+    choices: Choices
+    explorer: Explorer
+    may_explore: bool
+    target: Vector
+    played: Vector  # The point of the outcome that is being accepted.
+    before: Vector  # The setting before the last.
+    tick: int = 0
+    kind: int = DITHER  # Of the trial at `target`.
+    side: int = 0  # Of the centre, for a dither.
+    held: int = 0  # Trials so far on that side.
+    is_reached: bool = True
+    is_away: bool = False
+    rest: int = 0  # Believed readings since the last visit.
+    moved: int = 0  # The tick when the centre last changed to an alternative.
+    strays: int = 0  # Trials in a row that were played far from where they were asked.
+    last_reading: int = 0
+
+    @classmethod
+    def of(cls, task: Task, explore: bool | None, max_step: MaxStep) -> "OnlineState":
+        dim = task.box.dim
+        if dim > c.MOST_VARIABLES:
+            raise ValueError(
+                f"the online tracker takes at most {c.MOST_VARIABLES} variables, not {dim:,}"
+            )
+        actuator = Actuator.of(task, max_step)
+        start = np.array(task.box.low + 0.5 if task.x0 is None else task.x0)
+        for i in np.flatnonzero(actuator.is_whole).tolist():
+            start[i] = actuator.cell_of(i, start[i])
+        actuator.position[:] = start
+        steering = Steering.of(actuator, task.rng, start)
+        return cls(
+            **task.ticket_fields(batch_size=1),
+            actuator=actuator,
+            steering=steering,
+            controller=Controller.of(steering),
+            choices=Choices.of(actuator, start),
+            explorer=Explorer.of(actuator, task.rng, steering.centre),
+            may_explore=task.x0 is None if explore is None else explore,
+            target=start.copy(),
+            played=start.copy(),
+            before=start.copy(),
+        )
+
+    @kernel
+    def propose(self, point: Row) -> int:
+        self.tick += 1
+        self.explorer.earn()
+        if self.kind == DITHER or self.is_reached or self.held > c.LONGEST_WALK:
+            self.plan()
+        self.held += 1
+        assign(self.before, self.actuator.position)
+        self.is_reached = self.actuator.approach(self.target)
+        for i in range(self.box.dim):
+            point[i] = self.actuator.position[i]
+        self.is_away = self.kind != DITHER or (self.is_away and not self.is_reached)
+        kind = TRANSIT if self.is_away and not self.is_reached else self.kind
+        return self.tick * KINDS + kind
+
+    @kernel
+    def plan(self) -> None:
+        """Choose the kind of the next trial, and its target."""
+        steering, share = self.steering, self.steering.model.lag.share()
+        is_settled = self.held >= int(1.5 + share / (1.0 - share))
+        is_done = is_settled and (self.is_reached or self.held >= c.LONGEST_HOLD)
+        if self.kind == DITHER and self.side > 0 and is_done:
+            self.side, self.held = -1, 0
+        elif self.kind != DITHER or self.side == 0 or (is_done and not self.is_away):
+            steering.may_widen, self.side, self.held = self.is_reached, 1, 0
+            self.kind = self.plan_visit()
+            steering.dither.draw(self.rng)
+        if self.kind == DITHER:
+            steering.trial(self.side, self.target)
+
+    @kernel
+    def plan_visit(self) -> int:
+        controller, choices, explorer = self.controller, self.choices, self.explorer
+        level, noise, is_lost = controller.level(), controller.noise(), controller.is_lost()
+        is_climbing = self.kind != DITHER and self.steering.lateness < 0.5
+        is_climbing &= explorer.may_climb()
+        if not is_lost and (controller.is_holding() or (self.rest == 0 and not is_climbing)):
+            return DITHER
+        if self.rest >= c.OPTION_REST or (is_lost and self.kind == DITHER):
+            k = choices.options.ahead(self.tick)
+            if k == NONE:
+                k = choices.options.most_due(self.tick, level, c.LEAST_GAP * noise, 0.0, 1.0)
+            if k != NONE:
+                assign(self.target, controller.centre)
+                self.target[choices.variables[k]] = choices.places[k]
+                choices.options.asked[k], self.rest = self.tick, 0
+                return OPTION + k
+        if not self.may_explore or (is_lost and self.rng.below(c.WINDOW) == 0):
+            return DITHER
+        visit = explorer.plan(self.tick, level, noise, is_lost, self.target)
+        self.rest *= visit == NONE
+        return DITHER if visit == NONE else visit
+
+    @kernel
+    def accept(self, ticket: int, point: Row, value: float) -> None:
+        controller, measurement, played = self.controller, self.measurement, self.played
+        tick, kind = (self.tick, DITHER) if ticket == UNASKED else divmod(ticket, KINDS)
+        for i in range(self.box.dim):
+            played[i] = point[i]
+        if tick == self.tick:  # The next step starts from where the plant really is.
+            assign(self.actuator.position, played if measurement.is_fresh else self.before)
+        if tick < self.moved:
+            return
+        self.steering.lateness += 0.1 * (min(self.tick - tick, 100) - self.steering.lateness)
+        reading = measurement.value if abs(measurement.value) < c.LARGEST else math.inf
+        is_usable = max(reading, value) < math.inf
+        if kind != DITHER:
+            self.accept_visit(kind, reading, is_usable)
+        elif controller.is_near(played):
+            self.strays, controller.failures = 0, (controller.failures + 1) * (not is_usable)
+            if controller.take(played, reading, measurement.constraints):
+                self.rest, self.last_reading = self.rest + 1, self.evaluations
+        else:
+            self.strays += 1
+            if self.strays >= c.WINDOW:
+                self.relocate(reading)
+
+    @kernel
+    def accept_visit(self, kind: int, reading: float, is_usable: bool) -> None:
+        controller, choices, explorer = self.controller, self.choices, self.explorer
+        level = controller.level()
+        if level == math.inf:  # Any setting that works is better than this one.
+            if is_usable and kind != TRANSIT:
+                self.relocate(reading)
+            return
+        gap, error = controller.gap(reading)
+        if math.isnan(gap + error):
+            return
+        if not is_usable:
+            gap = math.inf if kind < OPTION else c.SURPRISE * (error + 1e-6 * abs(level))
+        if kind < OPTION:
+            visit = NONE if kind == TRANSIT else kind
+            if explorer.measure(visit, self.played, gap, error, self.tick, level):
+                self.relocate(reading)
+        elif choices.measure(kind - OPTION, gap, error, self.tick, level):
+            k = kind - OPTION
+            controller.switch(choices.variables[k], choices.places[k], choices.options.gaps[k])
+            self.moved = self.tick + 1
+
+    @kernel
+    def relocate(self, reading: float) -> None:
+        self.actuator.snap(self.played)
+        self.controller.relocate(self.played)
+        self.controller.model.level, self.last_reading = reading, self.evaluations
+        self.choices.reopen(self.played)
+        self.moved, self.strays, self.rest = self.tick + 1, 0, 0
+
+    @kernel
+    def react(self) -> None:
+        if self.controller.has_model:
+            self.controller.model.loosen()
+        self.explorer.expect_change()
+        self.choices.reopen(self.controller.centre)
+        self.rest = 0
+
+    @kernel
+    def estimate(self, best: Incumbent) -> bool:
+        for i in range(self.box.dim):
+            best.point[i] = self.controller.centre[i]
+        best.value, best.evaluation = self.controller.model.level, self.last_reading
+        return bool(best.value < math.inf)
+
+    def action_probabilities(self) -> dict[str, float]:
+        return self.steering.setbacks.automaton.mean_probabilities(ACTIONS)
+
+    def status(self, codec: Codec) -> Status:
+        controller, steering = self.controller, self.steering
+        if controller.is_lost():
+            state: Activity = "lost"
+        elif self.is_away:
+            state = "exploring"
+        elif controller.is_holding():
+            state = "holding"
+        else:
+            state = "tracking" if controller.has_model else "starting"
+        drift, scale = np.zeros(len(codec.low)), self.actuator.span
+        if self.actuator.is_log.any():
+            place = self.actuator.anchor + scale * steering.centre
+            scale = scale * np.exp(place, out=np.ones_like(place), where=self.actuator.is_log)
+        drift[codec.free] = steering.velocity * scale
+        return Status(state, steering.model.noise, tuple(drift.tolist()))

@@ -1,0 +1,168 @@
+"""Where the centre goes, and how widely to dither about it."""
+
+import math
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Struct, Vector
+from driftswarm.engine.random import Random
+from driftswarm.methods.tracker.online import constants as c
+from driftswarm.methods.tracker.online.actuator import Actuator
+from driftswarm.methods.tracker.online.dither import Dither
+from driftswarm.methods.tracker.online.hazards import Hazards
+from driftswarm.methods.tracker.online.model import Model
+from driftswarm.methods.tracker.online.region import Region
+from driftswarm.methods.tracker.online.setbacks import Setbacks
+from driftswarm.methods.tracker.online.terms import Terms, assign
+
+
+class Steering(Struct):
+    """Newton steps on the model, kept within the region and near ground that has been tried."""
+
+    actuator: Actuator
+    dither: Dither
+    model: Model
+    region: Region
+    hazards: Hazards
+    setbacks: Setbacks
+    centre: Vector
+    refuge: Vector  # The running mean of the trials that read well.
+    velocity: Vector  # The centre's mean move in a tick.
+    curvature: Vector  # The model's, and what the region adds.
+    pinning: Vector
+    stiffness: Vector
+    ones: Vector
+    step: Vector
+    balance: float
+    least_cost: float
+    lateness: float = 0.0  # The usual number of trials that are out when a reading comes.
+    may_widen: bool = True  # False while `max_step` keeps the trials short of the dither.
+    has_seen_signal: bool = False
+    turn: int = 0  # The axis to align next.
+
+    @classmethod
+    def of(cls, actuator: Actuator, rng: Random, start: Vector) -> "Steering":
+        dim = len(start)
+        dither = Dither.of(Terms.of(dim), actuator.cells, actuator.is_unordered)
+        region, centre = Region.of(dither, actuator.low, actuator.high), start.copy()
+        return cls(
+            actuator=actuator,
+            dither=dither,
+            model=Model.of(dither),
+            region=region,
+            hazards=Hazards.of(dither, region),
+            setbacks=Setbacks.of(dither, rng, centre),
+            centre=centre,
+            refuge=start.copy(),
+            velocity=np.zeros(dim),
+            curvature=np.zeros(len(dither.moments)),
+            pinning=np.zeros(len(dither.moments)),
+            stiffness=np.zeros(dim),
+            ones=np.ones(dim),
+            step=np.zeros(dim),
+            balance=c.BALANCE * dim**-c.BALANCE_POWER,
+            least_cost=c.LEAST_COST * dim**-c.LEAST_COST_POWER,
+        )
+
+    @kernel
+    def trial(self, side: int, point: Vector) -> None:
+        """The dithered centre, kept behind the hazards, or no further in than the centre is."""
+        dither, region, step = self.dither, self.region, self.step
+        assign(point, self.centre)
+        self.actuator.snap(point)
+        for i in range(len(point)):
+            point[i] += side * dither.offset[i]
+        if not self.hazards.is_fenced():
+            return
+        self.hazards.fence(point, self.lateness)
+        for j in range(len(region.rooms)):
+            back = 0.0
+            for k in range(len(point)):
+                back += region.slopes[j, k] * dither.coordinate(self.centre, point, k)
+            region.rooms[j] = max(region.rooms[j], min(back, 0.0))
+        for k in range(len(point)):
+            step[k] = 0.0
+        region.project(point, step, self.ones)
+        for k in range(len(point)):
+            dither.displace(point, k, min(max(step[k], -c.LEASH), c.LEASH))
+
+    @inline
+    def tread(self, point: Vector) -> None:
+        for i in range(len(point)):
+            self.refuge[i] += c.REFUGE_RATE * (point[i] - self.refuge[i])
+
+    @kernel
+    def resolve(self) -> None:
+        """Turn an axis towards the model's curvature, and read the model along all of them."""
+        model, curvature = self.model, self.curvature
+        for t in range(len(curvature)):
+            curvature[t] = model.blend[model.terms.curvature + t] + self.pinning[t]
+        self.turn = (self.turn + 1) % len(self.centre)
+        self.dither.align(curvature, self.turn)
+        model.resolve(curvature)
+
+    @kernel
+    def steer(self) -> None:
+        model, dither, stiffness, step = self.model, self.dither, self.stiffness, self.step
+        rates, steepness = model.blend[model.terms.gradient_rate :], 0.0
+        for k in range(len(step)):
+            slope = model.slopes[k] + self.lateness * dither.slope(rates, k)
+            stiffness[k] = max(model.bends[k], 0.0) + c.CAUTION * model.bend_errors[k]
+            step[k] = -slope / stiffness[k] * (not dither.is_unordered[k])
+            steepness += slope * slope
+        self.move(stiffness, c.STEP_GAIN / (1.0 + c.LATE_GAIN * self.lateness), c.LEASH)
+        self.region.pin(self.pinning, math.sqrt(steepness))
+        self.size_dither()
+
+    @kernel
+    def size_dither(self) -> None:
+        """Along each axis, the dither should cost about as much as the centre's error does.
+
+        That error is slope_error / bend, in dithers, and it falls as the dither widens.
+        """
+        model, dither, dim = self.model, self.dither, len(self.centre)
+        self.has_seen_signal = self.has_seen_signal or model.is_sloped() or model.is_curved()
+        least = self.least_cost * (1.0 if self.has_seen_signal else c.FIRST_COST)
+        stake = self.setbacks.stake(model.level, model.noise, least * dim) / dim
+        growth = c.GROWTH * self.may_widen / (1.0 + c.LATE_GROWTH * self.lateness)
+        for k in range(dim):
+            error = model.bend_errors[k]
+            bend = max(model.bends[k] - c.OPTIMISM * error, 0.0) + c.DITHER_CAUTION * error
+            cost = max(self.balance * model.slope_errors[k], least, stake)
+            wanted = max(cost / bend, c.TRAVEL * abs(self.step[k]))
+            dither.stretch(k, 1.0 + min(max(c.ADAPTATION * math.log(wanted), -c.SHRINKAGE), growth))
+        dither.summarise()
+
+    @kernel
+    def hold(self, idle: int) -> None:
+        """With no reading to go by, fall back to where they were good, and behind the hazards."""
+        for k in range(len(self.step)):
+            back = self.dither.coordinate(self.refuge, self.centre, k)
+            self.step[k] = back * (0 < idle < 2 * c.WINDOW)
+        self.move(self.ones, c.STEP_GAIN, c.LEASH * (1 + idle * self.hazards.has_cliff()))
+
+    @kernel
+    def move(self, stiffness: Vector, gain: float, leash: float) -> None:
+        """Take a part of `step`, and stay within `leash` dithers of the refuge."""
+        dither, centre, step, dim = self.dither, self.centre, self.step, len(self.step)
+        if self.hazards.is_fenced():
+            self.hazards.fence(centre, self.lateness)
+        self.region.project(centre, step, stiffness)
+        squares = 1e-300
+        for k in range(dim):
+            squares += step[k] ** 2
+        if not squares < c.LARGEST:
+            self.region.release()
+            return
+        gain = min(gain, c.STRIDE * dim**0.25 / math.sqrt(squares))
+        for i in range(dim):
+            self.velocity[i] -= c.DRIFT_RATE * (self.velocity[i] + centre[i])
+        for k in range(dim):
+            away = dither.coordinate(centre, self.refuge, k)
+            slack = leash + dither.cells[k] * dither.duals[k, k]
+            dither.displace(centre, k, min(max(gain * step[k], -slack - away), slack - away))
+        for i in range(dim):
+            centre[i] = min(max(centre[i], self.region.low[i]), self.region.high[i])
+            self.velocity[i] += c.DRIFT_RATE * centre[i]
+        self.actuator.measure_cells(centre)
