@@ -277,10 +277,12 @@ class Swarms(Struct):
         positions, first, farthest = self.particles.positions, self.starts[s], 0.0
         for i in range(first + 1, first + members):
             farthest = max(farthest, squared_distance(positions[i], positions[first]))
+            if farthest > distance * distance:
+                return True
         if farthest < (0.49 * distance) ** 2:  # All lie within half of it from the first.
             return False
-        for i in range(first + 1, first + members):
-            for j in range(first, i):
+        for i in range(first + 2, first + members):
+            for j in range(first + 1, i):
                 if squared_distance(positions[i], positions[j]) > distance * distance:
                     return True
         return False
