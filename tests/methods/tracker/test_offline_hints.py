@@ -100,3 +100,10 @@ def test_a_device_that_stops_short_is_not_sent_on_for_ever():
         reached = points.clip(-2.0, 2.0)
         optimizer.tell(points, [np.linalg.norm(reached - [1.5, 3.0])], at=reached)
     np.testing.assert_allclose(optimizer.best.x, [1.5, 2.0], atol=0.05)
+
+
+def test_x0_among_whole_numbers_is_climbed_too():
+    space = {name: ds.Integer(0, 20) for name in "abc"}
+    optimizer = ds.Optimizer(space, x0=dict.fromkeys(space, 10), rng=0)
+    play(optimizer, lambda x: sum(abs(each - 11) for each in x.values()), 30)
+    assert optimizer.best.fun <= 1

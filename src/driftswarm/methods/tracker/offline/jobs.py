@@ -39,7 +39,7 @@ def _faded(mean: float, sample: int) -> float:
 class Job(Struct):
     """One move of one climber, in rounds. A round is planned when the one before is complete.
 
-    Row 0 is for a reading of the climber's centre, and the move's own rows follow it.
+    The move's own rows count from 0. Row -1 is for a look: a new reading of the climber's centre.
     """
 
     slot: int = 0
@@ -47,14 +47,17 @@ class Job(Struct):
     kind: int = IDLE
     purpose: int = EXPLORING
     k: int = NONE  # The climber.
-    looks: bool = False  # The round starts with row 0.
+    looks: bool = False  # The round starts with row -1.
     repeats: int = 0  # How often the round's missing points have been sent again.
-    first_row: int = 0  # Of the round.
     next_row: int = 0
     end_row: int = 0
-    missing: int = 0  # The round's outcomes that have not come.
+    awaited: int = 0  # Bit r + 1 is set until the outcome of row r has come.
     planned_at: int = 0  # No earlier proposal belongs to the round.
     sent_at: int = 0  # Its latest proposal.
+
+    @inline
+    def awaits(self, row: int) -> bool:
+        return self.awaited >> row + 1 & 1 != 0
 
 
 _as_job = viewer(Job)
@@ -102,10 +105,8 @@ class Jobs(Struct):
     def plan(self, job: Job, first: int, count: int) -> None:
         """Start a round of these rows."""
         job.next_row, job.end_row = first - job.looks, first + count
-        job.missing, job.planned_at = job.end_row - job.next_row, self.proposals
-        job.first_row, job.repeats = job.next_row, 0
-        for row in range(job.next_row, job.end_row):
-            self.values[job.first + row] = math.nan
+        job.awaited = (2 << job.end_row) - (1 << job.next_row + 1)
+        job.planned_at, job.repeats = self.proposals, 0
         if job.purpose < self.at(self.current).purpose:
             self.current = job.slot
 
@@ -121,7 +122,7 @@ class Jobs(Struct):
 
     @inline
     def skip_answered(self, job: Job) -> None:
-        while job.next_row < job.end_row and not math.isnan(self.value(job, job.next_row)):
+        while job.next_row < job.end_row and not job.awaits(job.next_row):
             job.next_row += 1
 
     @inline
@@ -129,19 +130,21 @@ class Jobs(Struct):
         """Queue the points that are missing. Those that were lost too often count as failed."""
         job.repeats += 1
         if job.repeats <= tuning.MOST_REPEATS:
-            job.next_row = job.first_row
+            job.next_row = -1
             self.skip_answered(job)
             return
-        for row in range(job.first + job.first_row, job.first + job.end_row):
-            self.values[row] = math.inf if math.isnan(self.values[row]) else self.values[row]
-        self.given_up = job.slot
+        for row in range(-1, job.end_row):
+            if job.awaits(row):
+                self.values[job.first + row] = math.inf
+        job.awaited, self.given_up = 0, job.slot
 
     @inline
     def note_delay(self, serial: int) -> None:
         """The outcome of this proposal has come, or has completed its round."""
         self.newest = max(self.newest, serial)
-        self.lag = _faded(self.lag, self.proposals - 1 - serial)
-        self.disorder = _faded(self.disorder, self.newest - serial)
+        if rarely(serial + 1 < self.proposals or self.lag > 0.0):
+            self.lag = _faded(self.lag, self.proposals - 1 - serial)
+            self.disorder = _faded(self.disorder, self.newest - serial)
 
     @inline
     def is_overdue(self, job: Job) -> bool:
@@ -171,5 +174,5 @@ class Jobs(Struct):
     def drop_all(self) -> None:
         for slot in range(self.size):
             job = self.at(slot)
-            job.kind, job.next_row, job.end_row = IDLE, 0, 0
+            job.kind, job.next_row, job.end_row, job.awaited = IDLE, 0, 0, 0
         self.size, self.current, self.given_up = 1, 0, NONE

@@ -39,6 +39,7 @@ class Scouts(Struct):
     summits: Summits
     earlier: Rows  # Hints from a warm start, with the best last.
     earlier_left: int
+    hint_radius: float  # Wide enough to reach the next value of a whole variable.
     waiting: Ints  # A stack of the scouts that are between moves.
     count: int = 0  # Of those.
     has_seeded: bool = False
@@ -57,12 +58,17 @@ class Scouts(Struct):
             summits=summits,
             earlier=earlier,
             earlier_left=len(hints),
+            hint_radius=min(max(tuning.HINT_RADIUS, task.steps.max()), tuning.WIDEST),
             waiting=np.zeros(len(jobs.table) + tuning.MOST_HINTED, np.int64),
         )
 
     @inline
     def push(self, k: int) -> None:
-        self.waiting[self.count] = k
+        """Hinted scouts stay on top."""
+        waiting, hinted, place = self.waiting, self.climbers.hinted, self.count
+        while place > 0 and hinted[waiting[place - 1]] and not hinted[k]:
+            waiting[place], place = waiting[place - 1], place - 1
+        waiting[place] = k
         self.count += 1
 
     @inline
@@ -94,11 +100,11 @@ class Scouts(Struct):
                 k = other if not climbers.busy[other] and climbers.levels[other] > bar else k
         if hinted < tuning.MOST_HINTED:
             k = climbers.enlist()
+            climbers.hinted[k] = True
             self.push(k)
         elif k == NONE:
             return NONE
-        self.set_out(k, point, value, tuning.HINT_RADIUS, 0.0)
-        climbers.hinted[k] = True
+        self.set_out(k, point, value, self.hint_radius, 0.0)
         self.summits.epochs[k] -= value == math.inf
         return k
 

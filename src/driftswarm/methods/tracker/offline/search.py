@@ -84,7 +84,7 @@ class SummitSearch(Struct):
                     summits.revisit(job.k, summits.likely_move(job.k))
                 self.moves.begin(job, jitter)
         summits.set_busy(job.k, True)
-        self.planner.charge(job.purpose, job.missing)
+        self.planner.charge(job.purpose, job.end_row - job.next_row)
 
     @inline
     def cannot_wait(self, job: Job) -> bool:
@@ -122,7 +122,7 @@ class SummitSearch(Struct):
             if looked or not goes_on:
                 self.offer_centre(k, now)
             if goes_on:
-                self.planner.charge(job.purpose, job.missing)
+                self.planner.charge(job.purpose, job.end_row - job.next_row)
                 return
             if job.kind != LOOK:
                 self.classify(k)

@@ -94,15 +94,14 @@ class OfflineState(TicketState):
     def take(self, ticket: int, point: Row, value: float) -> None:
         jobs, (serial, slot, row) = self.jobs, read_ticket(ticket)
         job = jobs.at(min(slot, len(jobs.table) - 1))
-        is_open = slot == job.slot and job.kind != IDLE and serial >= job.planned_at
-        if rarely(not (is_open and math.isnan(jobs.values[job.first + row]))):
+        if rarely(slot != job.slot or serial < job.planned_at or not job.awaits(row)):
             self.take_unawaited(ticket, point, value)
             return
         jobs.values[job.first + row] = value
         if rarely(_is_moved(point, jobs.points[job.first + row]) or value < self.best.bound):
             self.search.take_notable(job, row, point, value, self.evaluations)
-        job.missing -= 1
-        if job.missing == 0:
+        job.awaited ^= 1 << row + 1
+        if job.awaited == 0:
             self.search.end_round(job, serial, self.evaluations)
 
     @kernel
