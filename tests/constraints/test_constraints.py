@@ -105,3 +105,46 @@ def test_repair_finds_a_simplex_in_many_dimensions():
     result = solve(lambda x: x @ x, [(0, 1)] * 500, total, max_evals=50)
     assert result.nfev == 50
     assert result.x.sum() == pytest.approx(1, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        {"type": "ineq", "fun": lambda x: x[0] + x[1] >= 3},
+        {"type": "eq", "fun": lambda x: bool(x[0] == 1)},
+        {"type": "ineq", "fun": lambda x: [x[0], x[1] > 0]},
+        NonlinearConstraint(lambda x: x > 0, -np.inf, 0),
+    ],
+)
+def test_a_constraint_that_gives_true_or_false_is_refused(constraint):
+    with pytest.raises(ValueError, match="not True or False"):
+        solve(pytest.fail, SQUARE, constraint, on_error="skip")
+
+
+def test_bounds_that_ask_for_true_are_honoured():
+    result = solve(lambda x: x @ x, SQUARE, NonlinearConstraint(lambda x: x[0] > 1, 1, 1))
+    assert result.fun == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "pso"])
+@pytest.mark.parametrize("constraints", [(), NonlinearConstraint(sum, -9, 9)])
+def test_huge_values_are_values(method, constraints):
+    result = solve(lambda x: np.exp(470 + (x[0] - 1) ** 2), [(-2, 2)], constraints, method=method)
+    assert result.x[0] == pytest.approx(1, abs=1e-4)
+    assert result.fun == np.exp(470 + (result.x[0] - 1) ** 2)
+
+
+def test_a_tiny_violation_is_a_violation():
+    tiny = NonlinearConstraint(lambda x: 1e-20 * (1 + x @ x), -np.inf, 0)
+    result = solve(pytest.fail, SQUARE, tiny, constraint_tolerance=0)
+    assert result.violation == pytest.approx(1e-20, rel=1e-3, abs=0)
+    assert "no feasible point" in result.message
+
+
+@pytest.mark.parametrize("method", ["adaptive", "pso", "tracker"])
+def test_calls_of_the_constraints_are_bounded(method):
+    calls = []
+    never = NonlinearConstraint(lambda x: calls.append(x) or x @ x, -2, -1)
+    result = solve(pytest.fail, SQUARE, never, max_evals=50, method=method)
+    assert len(calls) < 1200
+    assert "constraints were called" in result.message

@@ -208,6 +208,8 @@ NAMED = {"rate": ds.Real(0.1, 10, log=True), "n": ds.Integer(1, 8), "kind": ds.C
         ({"bounds": {"n": ds.Integer(0, 2.5)}}, "'n': high must be a whole"),
         ({"bounds": {"c": ds.Choice("ab")}}, "'c': a Choice takes a list"),
         ({"bounds": [ds.Choice(["a", "b"])]}, "use a dict"),
+        ({"bounds": {"c": ["a", "b"]}}, r"'c': for a list of options, write ds.Choice"),
+        ({"bounds": {"c": [16, 32, 64]}}, r"ds.Choice\(\[16, 32, 64\]\)"),
         ({"x0": [0, 0]}, "x0: expected 3"),
         ({"x0": [0, 0, 6]}, "x0: variable 2: its value must be at most 5"),
         ({"bounds": NAMED, "x0": {"rate": 1, "n": 2}}, "'kind' is missing"),
@@ -224,6 +226,12 @@ NAMED = {"rate": ds.Real(0.1, 10, log=True), "n": ds.Integer(1, 8), "kind": ds.C
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         solve(**{"function": pytest.fail} | options)
+
+
+@pytest.mark.parametrize("call", [solve, lambda **options: ds.Optimizer(BOX, **options)])
+def test_another_librarys_name_for_an_option_leads_to_ours(call):
+    with pytest.raises(TypeError, match="'seed'; it is called 'rng'"):
+        call(seed=0)
 
 
 def rows_of(path):

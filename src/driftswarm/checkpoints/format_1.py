@@ -43,6 +43,7 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> None:
     late = arrays.get("handouts.late", np.zeros((0, width)))
     owed = arrays.get("handouts.owed", np.zeros(0, int))
     arrays["out"] = points[[*out, *repeats]].reshape(-1, width)
+    arrays["points"] = points[told:]
     arrays["ignored"] = np.repeat(late, owed, axis=0)
 
 

@@ -148,13 +148,16 @@ def _carry_on(stored: Checkpoint, space: Space, method: Method, options: dict[st
     header, arrays = stored
     sign, best = -1.0 if header["maximize"] else 1.0, under("best", arrays)
     value, violation = sign * float(best["fun"]), float(best["violation"])
-    x0 = best["x"].copy() if merit_of(value, violation) < np.inf else None
-    others = options["table"].best_first(sign).x
-    earlier = None if x0 is None else np.vstack([x0, others[1:], arrays["points"]])
-    search = AskTell(space, method, rng=header["nfev"], x0=x0, earlier=earlier, **options)
+    has_best, table = merit_of(value, violation) < np.inf, options["table"]
+    earlier = np.vstack([best["x"], table.best_first(sign).x[1:], arrays["points"]])
+    x0 = earlier[0] if has_best else None
+    if method.limits_steps:  # It must go on from where it stands.
+        x0 = next(iter([*arrays["out"][-1:], *arrays["points"][:1], *table.x[-1:]]), x0)
+    options = options | {"rng": header["nfev"], "x0": x0, "earlier": earlier if has_best else None}
+    search = AskTell(space, method, **options)
     record = search.record
-    if x0 is not None:
-        record.note(x0, value, violation, int(best["nfev"]))
+    if has_best:
+        record.note(earlier[0], value, violation, int(best["nfev"]))
     record.history_length = length = len(arrays["history.nfev"])
     record.history_evaluations[:length] = arrays["history.nfev"]
     record.history_values[:length] = sign * arrays["history.fun"]

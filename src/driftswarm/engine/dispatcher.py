@@ -15,6 +15,7 @@ from driftswarm.engine.repeats import NOWHERE, Repeats, are_equal
 from driftswarm.engine.sequencer import ANSWERED, OUT, REPEATED, RULED_OUT, Sequencer
 
 NEEDS_REPAIR, NEEDS_ROOM = -1, -2  # What `hand_out` may return instead of a count.
+LOST_AFTER = 2000  # Outcomes. A point that has been out for longer may be proposed again.
 
 
 class Dispatcher(Sequencer):
@@ -27,10 +28,13 @@ class Dispatcher(Sequencer):
     outbox: Matrix  # The variables of the points last handed out.
     found: Ints  # The entries of the points last matched.
     plain: Vector  # An outcome that is only a value.
+    skips_twins: bool  # A point is not handed out while an earlier batch has it out.
     matches: int = 0
 
     @classmethod
-    def on(cls, driver: Driver, repeats: Repeats, is_constrained: bool) -> "Dispatcher":
+    def on(
+        cls, driver: Driver, repeats: Repeats, is_constrained: bool, skips_twins: bool
+    ) -> "Dispatcher":
         rows, variables = len(driver.tickets), len(driver.scratch)
         return cls(
             driver=driver,
@@ -42,6 +46,7 @@ class Dispatcher(Sequencer):
             fates=np.zeros(rows, np.int64),
             constraints=np.zeros((rows, 0)),
             is_constrained=is_constrained,
+            skips_twins=skips_twins,
             size=driver.codec.size() or math.inf,
             merits=np.zeros(rows),
             values=np.zeros(rows),
@@ -67,7 +72,7 @@ class Dispatcher(Sequencer):
         if flight.end + min(wanted, batch.count) > len(flight.states):
             return NEEDS_ROOM
         count, repeats = 0, self.repeats
-        skips_repeats &= repeats.remembers or repeats.believes_earlier
+        skips_repeats &= repeats.remembers or repeats.believes_earlier or self.skips_twins
         # What a warm start's check shows decides which of the next points are repeats.
         while count < wanted and self.reached < batch.count and (overlaps or not self.check_is_out):
             row, variables = self.reached, self.outbox[count]
@@ -86,9 +91,18 @@ class Dispatcher(Sequencer):
 
     @inline
     def is_repeat(self, variables: Vector) -> bool:
-        flight, entry = self.in_flight, self.in_flight.first_like(variables)
-        while entry != NOWHERE and self.repeats.remembers:
-            if flight.states[entry] == OPEN and are_equal(flight.variables[entry], variables):
+        driver, flight, entry = self.driver, self.in_flight, self.in_flight.first_like(variables)
+        while entry != NOWHERE:
+            is_out = (
+                flight.states[entry] == OPEN
+                and driver.record.nfev < flight.times[entry] + LOST_AFTER
+            )
+            is_earlier = self.skips_twins and flight.batches[entry] != driver.batches
+            if (
+                is_out
+                and (self.repeats.remembers or is_earlier)
+                and are_equal(flight.variables[entry], variables)
+            ):
                 return True
             entry = flight.links[entry]
         return self.repeats.find(variables, self.first_trial) != NOWHERE
@@ -97,7 +111,9 @@ class Dispatcher(Sequencer):
     def send(self, row: int, variables: Vector) -> None:
         driver = self.driver
         point = driver.batch.points[driver.batch.first + row]
-        self.in_flight.add(variables, point, driver.tickets[row], row, driver.batches)
+        self.in_flight.add(
+            variables, point, driver.tickets[row], row, driver.batches, driver.record.nfev
+        )
         self.fates[row] = OUT
         self.check_is_out |= self.repeats.is_the_check(variables)
 

@@ -11,7 +11,7 @@ from driftswarm.engine.repeats import NOWHERE, bucket_of
 
 MAX_IN_FLIGHT, MAX_COORDINATES = 100_000, 2_000_000  # Past these, the oldest are forgotten.
 CLOSED, OPEN, WITHDRAWN = range(3)  # The outcome of a withdrawn trial is expected, and ignored.
-_COLUMNS = ("variables", "points", "tickets", "rows", "batches", "states")
+_COLUMNS = ("variables", "points", "tickets", "rows", "batches", "times", "states")
 _LINKS = ("links", "claims", "firsts", "lasts")
 
 
@@ -34,6 +34,7 @@ class InFlight(Struct):
     tickets: Ints
     rows: Ints  # Each entry's place,
     batches: Ints  # and the number of the batch that it had it in.
+    times: Ints  # The `nfev` when it was handed out.
     states: Ints
     links: Ints
     claims: Ints  # The last match that took the entry.
@@ -52,12 +53,15 @@ class InFlight(Struct):
         return int(self.firsts[bucket_of(variables, len(self.firsts))])
 
     @kernel
-    def add(self, variables: Vector, point: Vector, ticket: int, row: int, batch: int) -> None:
+    def add(
+        self, variables: Vector, point: Vector, ticket: int, row: int, batch: int, time: int
+    ) -> None:
         entry, bucket = self.end, bucket_of(variables, len(self.firsts))
         copy(self.variables[entry], variables)
         for j in range(self.points.shape[1]):
             self.points[entry, j] = point[j]
         self.tickets[entry], self.rows[entry], self.batches[entry] = ticket, row, batch
+        self.times[entry] = time
         self.states[entry], self.links[entry], self.claims[entry] = OPEN, NOWHERE, 0
         if self.firsts[bucket] == NOWHERE:
             self.firsts[bucket] = entry
@@ -91,7 +95,7 @@ class InFlight(Struct):
             state = self.states[old]
             dropped -= state != CLOSED
             if state != CLOSED and dropped < 0:
-                place = self.tickets[old], self.rows[old], self.batches[old]
+                place = self.tickets[old], self.rows[old], self.batches[old], self.times[old]
                 self.add(self.variables[old], self.points[old], *place)
                 self.states[self.end - 1] = state
 

@@ -61,7 +61,10 @@ class Search:
     ) -> None:
         self._plain_codec, codec, variables = codec, method.searched(codec), len(codec.low)
         given = [*([] if x0 is None else [x0]), *given]
-        if earlier is not None and not any(np.array_equal(earlier[0], each) for each in given):
+        if method.limits_steps and len(given) > 1:
+            raise ValueError("max_step allows no leaps to a warm start's rows that have no value")
+        may_leap = not (method.limits_steps and given)
+        if earlier is not None and may_leap and not any((earlier[0] == x).all() for x in given):
             given.append(earlier[0])
         start = x0 if x0 is not None or not given else given[0] if earlier is None else earlier[0]
         task = Task(

@@ -71,8 +71,7 @@ class Sequencer(Struct):
         if fate == REPEATED:
             driver.decode_apart(row, driver.scratch)
             known = self.repeats.find(driver.scratch, self.first_trial)
-            if known == NOWHERE and driver.has_tickets:  # Its twin is still out.
-                return
+            # If its twin is still out, it counts as failed, so that the method looks elsewhere.
             self.values[row] = trials.values[known] if known != NOWHERE else math.inf
             self.violations[row] = trials.violations[known] if known != NOWHERE else 0.0
             self.merits[row] = merit_of(self.values[row], self.violations[row])

@@ -71,7 +71,9 @@ class AskTell:
     @functools.cached_property
     def dispatcher(self) -> Dispatcher:
         repeats = Repeats.of(self.trials, self.remembers, self.earlier)
-        return Dispatcher.on(self.driver, repeats, self.feasibility is not None)
+        return Dispatcher.on(
+            self.driver, repeats, self.feasibility is not None, self.method.skips_repeats
+        )
 
     @property
     def is_dispatching(self) -> bool:
@@ -160,7 +162,7 @@ class AskTell:
         flight = self.dispatcher.in_flight
         flight.make_room(len(points))
         for variables in points:
-            flight.add(variables, self.driver.codec.encode(variables), NOWHERE, NOWHERE, NOWHERE)
+            flight.add(variables, self.driver.codec.encode(variables), NOWHERE, NOWHERE, NOWHERE, 0)
             flight.states[flight.end - 1] = state
 
     def retry_failures(self) -> bool:

@@ -221,7 +221,7 @@ class Scheduler:
             self._mentions_idling = False
             print(
                 "driftswarm: workers are idle so that this rng always gives the same run; "
-                "asynchronous=True keeps them busy.",
+                "asynchronous=True (--asynchronous) keeps them busy.",
                 file=sys.stderr,
             )
 

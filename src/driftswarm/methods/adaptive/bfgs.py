@@ -82,6 +82,8 @@ class BFGS(Struct):
         elif slot < 2 * len(self.axes):
             i = slot >> 1
             distance = -self.probes[i] if slot & 1 else self.probes[i]
+        else:  # A stand-in for the origin must differ from it, if only just.
+            distance = 1e-6 * (1.0 - scale) * self.probes[0]
         fold(self.box, self.origin, scale * distance, self.directions[i], point)
 
     @inline

@@ -29,10 +29,8 @@ class PipelinedBFGS(BFGS):
     @classmethod
     def within(cls, box: Box, axes: Ints, tickets: Tickets) -> Self:
         fields = cls.fields(box, axes)
-        slots = {
-            name: np.zeros(len(fields["values"]), np.int64) for name in ("serials", "attempts")
-        }
-        return cls(**fields, **slots, tickets=tickets)
+        serials, attempts = np.zeros((2, len(fields["values"])), np.int64)
+        return cls(**fields, tickets=tickets, serials=serials, attempts=attempts)
 
     @kernel
     def restart(self, point: Row, probe: float) -> None:
