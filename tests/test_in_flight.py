@@ -84,7 +84,7 @@ def test_ctrl_c_at_any_line_does_not_stop_the_search(method, interrupting):
     optimizer, rng = ds.Optimizer(BOX, method, rng=0), np.random.default_rng(0)
     play(optimizer, 3, 10)  # Compiles.
     for _ in range(1500):
-        with contextlib.suppress(KeyboardInterrupt), interrupting(rng.integers(1, 120)):
+        with contextlib.suppress(KeyboardInterrupt), interrupting(int(1000 ** rng.random())):
             points = optimizer.ask(3)
             assert len(points) > 0
             optimizer.tell(points, list(map(valley, points)))
