@@ -80,7 +80,8 @@ def frames(staged: StagedRun, count: int) -> Iterator[Frame]:
         end -= bool(problem.period and end % problem.period == 0)
         staged.play(end - RECENT)
         for evaluation in range(problem.nfev, end):
-            points[evaluation % RECENT] = search.waiting_points(begin=True)[0]
+            search.waiting_rows()
+            points[evaluation % RECENT] = search.waiting_points()[0]
             staged.play(evaluation + 1)
         new_map = _survey(problem) if problem.environment != shown else None
         shown, best = problem.environment, staged.result().x

@@ -72,7 +72,9 @@ class Optimizer:
     def _adopt(self, search: AskTell) -> None:
         self._search, self._space, self._lock = search, search.space, threading.RLock()
         self._hand_out, self._outbox = search.hand_out, search.dispatcher.outbox
-        self._one_answer = np.zeros(1)
+        self._answers, self._width = search.driver.answers, len(search.space.names)
+        self._first_point, self._is_named = self._outbox[:1], search.space.is_named
+        self._first_answer: Any = self._answers.data  # Quicker than the array, for one float.
         if search.feasibility is not None:
             search.feasibility.budget = WHOLE_BATCH  # Each `ask` has a limit of its own.
 
@@ -82,14 +84,17 @@ class Optimizer:
         A default method gives new points however many are out. A paper's method gives at most the
         rest of its batch, and when all of that is out, it gives the untold points again.
         """
-        if count is not None and (type(count) is not int or count < 1):
-            count = checked("count", count, int, 1)
+        if count is not None and (type(count) is not int or not 0 < count <= WHOLE_BATCH):
+            count = min(checked("count", count, int, 1), WHOLE_BATCH)
         with self._lock:
-            found = self._hand_out(min(count or WHOLE_BATCH, WHOLE_BATCH), True, True)
-            points = self._outbox[: max(found, 0)].copy()
-            if found <= 0 or found < (count or 0):
-                points = self._ask_for_more(points, count)
-        return self._space.points(points) if self._space.is_named else points
+            found = self._hand_out(count or WHOLE_BATCH, True, True)
+            if found == count == 1:
+                points = self._first_point.copy()
+            elif found == count or (found > 0 and count is None):
+                points = self._outbox[:found].copy()
+            else:
+                points = self._ask_for_more(self._outbox[: max(found, 0)].copy(), count)
+        return self._space.points(points) if self._is_named else points
 
     def _ask_for_more(self, points: Matrix, count: int | None) -> Matrix:
         search, dispatcher, has_tickets = self._search, self._search.dispatcher, self._has_tickets
@@ -98,7 +103,7 @@ class Optimizer:
         while found < wanted:
             is_spent = dispatcher.repeats.settled >= dispatcher.size or fruitless > REPEATS_SKIPPED
             most, batches = (
-                min(count - found if count else WHOLE_BATCH, WHOLE_BATCH),
+                count - found if count else WHOLE_BATCH,
                 search.driver.batches,
             )
             parts.append(search.ask(most, True, skips_repeats=not is_spent))
@@ -125,18 +130,18 @@ class Optimizer:
         """
         rows, search = self._rows(points, "points"), self._search
         with self._lock:
-            if (
-                type(values) is list
-                and len(values) == len(rows) == 1
-                and isinstance(values[0], float)
-            ):
-                answers: Any = self._one_answer
-                answers[0] = values[0]
+            count = len(rows)
+            if type(values) is list and len(values) == count == 1 and isinstance(values[0], float):
+                answers: Any = values
+                self._first_answer[0], is_plain = values[0], True
             else:
-                answers = as_answers(values, len(rows), "values must have")
-            is_plain = at is None and type(answers) is not list
-            if not (is_plain and search.tell_values(rows, np.ascontiguousarray(answers))):
-                self._tell_each(rows, answers if type(answers) is list else answers.tolist(), at)
+                answers = as_answers(values, count, "values must have")
+                if is_plain := not isinstance(answers, list) and count <= len(self._answers):
+                    self._answers[:count] = answers
+            if not (is_plain and at is None and search.tell_values(rows)):
+                self._tell_each(
+                    rows, answers if isinstance(answers, list) else answers.tolist(), at
+                )
 
     def _tell_each(self, rows: Matrix, answers: list[Any], at: Any) -> None:
         """Everything is checked first, so that an error changes nothing."""
@@ -156,11 +161,10 @@ class Optimizer:
             search.tell(entry, trial, is_moved=at is not None)
 
     def _rows(self, points: Any, what: str) -> Matrix:
-        space = self._space
-        if space.is_named:
+        if self._is_named:
             points = [points] if hasattr(points, "keys") else points
-            points = [space.vector(point, what, inside=False) for point in points]
-        rows, width = np.asarray(points, float, order="C"), len(space.names)
+            points = [self._space.vector(point, what, inside=False) for point in points]
+        rows, width = np.asarray(points, float, "C"), self._width
         if rows.ndim == 2 and rows.shape[1] == width:
             return rows
         if rows.shape not in ((width,), (0,)) and not (width == 1 and rows.ndim < 2):

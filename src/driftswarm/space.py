@@ -18,6 +18,7 @@ from driftswarm.engine.settings import checked, unknown
 MAX_VARIABLES = 100_000
 MAX_INTEGER = 2**50  # Up to here a float also holds the edges of every cell.
 MAX_OPTIONS = 1_000_000
+_SAFELY_FINITE = 1e300
 
 Bounds = Any  # A list or dict of (low, high), Real, Integer or Choice; or SciPy's Bounds.
 Point = Any  # A float array for a list of bounds, and a dict of plain values for a dict.
@@ -69,6 +70,9 @@ def _is_limit(value: Any) -> bool:
 def _checked_variable(given: Any) -> Variable:
     if isinstance(given, Choice):
         return _checked_choice(given.options)
+    is_pair = type(given) is tuple and len(given) == 2 and {*map(type, given)} <= {int, float}
+    if is_pair and -_SAFELY_FINITE < given[0] <= given[1] < _SAFELY_FINITE:
+        return Real(float(given[0]), float(given[1]))  # The usual case, in a fifth of the time.
     if not isinstance(given, Real | Integer):
         is_list = isinstance(given, tuple | list | range | np.ndarray)
         if is_list and (len(given) > 2 or not all(map(_is_limit, given))):

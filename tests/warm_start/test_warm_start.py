@@ -113,7 +113,7 @@ def test_a_list_of_points_is_tried_first():
     [
         ([{"a": 0.5, "loss": 1}], "no column 'fun'. If 'loss'"),
         ([{"b": 0.5, "fun": 1}], "row 0: variable 'a' is missing"),
-        ([{"a": None, "fun": 1}], "variable 'a' must be a number"),
+        ([{"a": None, "fun": 1}], "variable 'a' has no value"),
         ([{"a": 0.5, "fun": "good"}], "row 0: .*'good'"),
         ({"a": [0.5, 0.6], "fun": [1]}, "same length"),
         (3, "it takes a result"),

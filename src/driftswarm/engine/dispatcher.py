@@ -12,7 +12,7 @@ from driftswarm.engine.in_flight import OPEN, WITHDRAWN, InFlight
 from driftswarm.engine.method import UNASKED
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.repeats import NOWHERE, Repeats, are_equal
-from driftswarm.engine.sequencer import ANSWERED, OUT, REPEATED, RULED_OUT, Sequencer
+from driftswarm.engine.sequencer import ANSWERED, OUT, REPEATED, RULED_OUT, WHOLE_BATCH, Sequencer
 
 NEEDS_REPAIR, NEEDS_ROOM = -1, -2  # What `hand_out` may return instead of a count.
 LOST_AFTER = 2000  # Outcomes. A point that has been out for longer may be proposed again.
@@ -21,7 +21,16 @@ LOST_AFTER = 2000  # Outcomes. A point that has been out for longer may be propo
 class Dispatcher(Sequencer):
     """Every change is one call into compiled code, which Ctrl-C cannot split."""
 
-    unexported = ("driver", "repeats", "outbox", "found", "is_constrained", "patience", "size")
+    unexported = (
+        "driver",
+        "repeats",
+        "outbox",
+        "found",
+        "is_constrained",
+        "patience",
+        "size",
+        "pauses",
+    )
     resizable = ("constraints",)
 
     in_flight: InFlight
@@ -29,6 +38,7 @@ class Dispatcher(Sequencer):
     found: Ints  # The entries of the points last matched.
     plain: Vector  # An outcome that is only a value.
     skips_twins: bool  # A point is not handed out while an earlier batch has it out.
+    pauses: bool = False  # `drive` returns after each batch.
     matches: int = 0
 
     @classmethod
@@ -217,12 +227,12 @@ class Dispatcher(Sequencer):
             self.give_in_order()
 
     @kernel
-    def tell(self, points: Matrix, answers: Vector) -> bool:
-        """Match and settle plain values. False, with no change, if that cannot be done here."""
-        if len(points) > len(self.found) or self.match(points, self.found) > 0:
+    def tell(self, points: Matrix) -> bool:
+        """Settle points with the driver's `answers`. False, and no change, if one is unknown."""
+        if self.match(points, self.found) > 0:
             return False
         for k in range(len(points)):
-            self.plain[0] = answers[k]
+            self.plain[0] = self.driver.answers[k]
             self.settle(self.found[k], points[k], self.plain[:0], self.plain, math.nan)
         return True
 
@@ -230,7 +240,10 @@ class Dispatcher(Sequencer):
     def drive(self, objective: Objective) -> None:
         """`Driver.drive` for a search that skips repeats. Nothing else may be in flight."""
         driver, trials, variables = self.driver, self.driver.trials, self.outbox[0]
-        while driver.record.nfev < driver.until and not self.is_stalled():
+        last = driver.batches if self.pauses else WHOLE_BATCH
+        while (
+            driver.record.nfev < driver.until and driver.batches <= last and not self.is_stalled()
+        ):
             if self.hand_out(1, False, True) == 1:
                 copy(objective.variables, variables)
                 self.plain[0] = call(objective.evaluate_at, objective)

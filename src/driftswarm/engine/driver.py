@@ -32,7 +32,7 @@ class Driver(Struct):
 
     unexported = (
         *("state", "ticketed", "batch", "codec", "trials"),
-        *("target", "heeds_convergence", "pauses"),
+        *("target", "heeds_convergence", "answers"),
     )
     resizable = ("given", "given_points")
 
@@ -52,11 +52,11 @@ class Driver(Struct):
     given: Matrix  # Points to try before the method's own, such as x0: as variables,
     given_points: Matrix  # and in the box.
     scratch: Vector
+    answers: Vector  # Values in the user's direction, for `take`.
     given_used: int = 0
     given_rows: int = 0  # The batch's first rows are the last given points used, to the last bit.
     target: float = -math.inf  # A merit.
     heeds_convergence: bool = False
-    pauses: bool = False  # After each batch.
     until: int = 0  # `drive` goes on up to this `nfev`. Whatever must stop it sets this to 0.
     told: int = 0  # The method has the outcomes of the rows before this one.
     batches: int = 0  # How many have ended.
@@ -82,13 +82,14 @@ class Driver(Struct):
     def advance(self) -> None:
         """Have a batch method read its values and leave the next batch."""
         perform(self.advance_at, self.state)
-        self.told = self.given_rows = 0
-        if rarely(self.given_used < len(self.given)):
+        self.told = 0
+        self.heed_changes()
+        if rarely(self.given_rows > 0 or self.given_used < len(self.given)):
             self.place_given(self.batch.count)
 
     @kernel
     def begin_batch(self, most: int) -> None:
-        if not self.has_tickets:  # Only if a method written in Python raised an exception.
+        if not self.has_tickets:  # Its `advance`, written in Python, raised an exception.
             self.advance()
             return
         state, batch = self.ticketed, self.batch
@@ -101,11 +102,13 @@ class Driver(Struct):
             batch.count += 1
 
     @inline
-    def give(self, row: int, merit: float, value: float, violation: float) -> None:
+    def give(
+        self, row: int, merit: float, value: float, violation: float, has_tickets: bool
+    ) -> None:
         """Give the method the outcome of a row."""
         batch = self.batch
         self.state.evaluations += 1
-        if self.has_tickets:
+        if has_tickets:
             self.accept(self.tickets[row], batch.points[row], merit, value, violation)
         else:
             batch.values[batch.first + row] = merit
@@ -116,26 +119,22 @@ class Driver(Struct):
         measurement.value = value if math.isfinite(value) else math.inf
         measurement.violation = violation
         perform(self.accept_at, self.ticketed, ticket, point, merit)
-        self.heed_method()
-
-    @inline
-    def heed_method(self) -> None:
-        state = self.state
-        if rarely(state.changes != self.changes_seen):
-            self.changes_seen, self.record.outdated = state.changes, True
-        if rarely(state.converged and self.heeds_convergence):
+        self.heed_changes()
+        if self.state.converged and self.heeds_convergence:
             self.until = 0
 
     @inline
-    def next_row(self) -> None:
+    def heed_changes(self) -> None:
+        if rarely(self.state.changes != self.changes_seen):
+            self.changes_seen, self.record.outdated = self.state.changes, True
+
+    @inline
+    def next_row(self, has_tickets: bool) -> None:
         self.told += 1
         if self.told == self.batch.count:
             self.batches += 1
-            if rarely(self.pauses):
-                self.until = 0
-            if not self.has_tickets:
+            if not has_tickets:
                 self.advance()
-                self.heed_method()
 
     @inline
     def as_seen(self, merit: float, value: float) -> float:
@@ -153,7 +152,7 @@ class Driver(Struct):
         return self.as_seen(merit, value)
 
     @inline
-    def absorb(self, answer: float) -> None:
+    def absorb(self, answer: float, has_tickets: bool) -> None:
         """Take the value of row `told`, whose variables the table has."""
         record, row = self.record, self.told
         value = merit = record.sign * answer
@@ -163,8 +162,8 @@ class Driver(Struct):
         if rarely(not record.is_routine(value)):
             self.decode_apart(row, self.scratch)
             merit = self.note(self.scratch, value, 0.0, record.nfev)
-        self.give(row, merit, value, 0.0)
-        self.next_row()
+        self.give(row, merit, value, 0.0, has_tickets)
+        self.next_row(has_tickets)
 
     @kernel
     def decode_apart(self, row: int, variables: Vector) -> None:
@@ -188,21 +187,30 @@ class Driver(Struct):
             batch.count = 0
         self.place_given(batch.count)
 
-    @allocating_kernel  # Only so that it can carry an exception with a computed message.
-    def drive(self, objective: Objective) -> None:
-        """Evaluate row by row, up to `until`."""
+    @inline
+    def evaluate_rows(self, objective: Objective, has_tickets: bool) -> None:
+        """Up to `until`. Each kind of method gets a loop of its own, without the other's tests."""
         record, trials, variables = self.record, self.trials, objective.variables
         while record.nfev < self.until:
-            if rarely(self.told == self.batch.count):
+            if has_tickets and self.told == self.batch.count:
                 self.begin_batch(len(self.tickets))
             self.decode(self.told, variables)
-            if trials.is_kept:
+            if trials.at >= trials.deferred:
                 copy(trials.variables[trials.at], variables)
-            self.absorb(call(objective.evaluate_at, objective))
+            self.absorb(call(objective.evaluate_at, objective), has_tickets)
             if rarely(objective.changed):
                 objective.changed = False
                 if self.state.informed:
                     self.inform(self.told > 0)
+
+    @allocating_kernel  # Only so that it can carry an exception with a computed message.
+    def drive(self, objective: Objective) -> None:
+        if self.has_tickets:
+            self.evaluate_rows(objective, True)
+        else:
+            if self.told == self.batch.count:
+                self.begin_batch(0)
+            self.evaluate_rows(objective, False)
 
     @unlocked_kernel
     def drive_unlocked(self, objective: Objective) -> None:
@@ -215,13 +223,17 @@ class Driver(Struct):
             self.decode(self.told + row, points[row])
 
     @kernel
-    def take(self, answers: Vector, count: int, seconds: float) -> int:
-        """Absorb the values of what was filled. Return how many rows to fill next."""
-        trials = self.trials
+    def take(self, count: int, seconds: float) -> int:
+        """Absorb so many `answers`, to what was filled. Return how many rows to fill next."""
+        trials, each = self.trials, seconds / count
         for row in range(count):
-            self.decode(self.told, trials.variables[trials.at])
-            trials.seconds[trials.at] = seconds / count
-            self.absorb(answers[row])
+            is_soon_overwritten = (
+                trials.at >= trials.head and count - row > len(trials.values) - trials.head
+            )
+            if trials.at >= trials.deferred and not is_soon_overwritten:
+                self.decode(self.told, trials.variables[trials.at])
+            trials.seconds[trials.at] = each
+            self.absorb(self.answers[row], self.has_tickets)
         if self.told == self.batch.count:
             self.begin_batch(len(self.tickets))
         return min(self.batch.count - self.told, self.until - self.record.nfev)

@@ -12,6 +12,8 @@ from driftswarm.compiler.jit import address_of, allocating_kernel, kernel
 from driftswarm.compiler.lanes import padded
 from driftswarm.compiler.struct import Address, Row, Struct, Vector, Words, numba_type
 
+_NO_ARGUMENTS = numba.typeof(())
+
 
 class Objective(Struct):
     evaluate_at: Address  # Of a kernel that takes this struct and returns a float.
@@ -49,7 +51,7 @@ def is_plain(value: Any) -> bool:
 
 def compiled_objective(function: Callable[..., Any], dim: int, args: tuple[Any, ...]) -> Objective:
     """The objective for a user's `numba.njit` function of an array and of plain `args`."""
-    evaluate, store, size = _adapters(function, numba.typeof(args))
+    evaluate, store, size = _adapters(function, numba.typeof(args) if args else _NO_ARGUMENTS)
     variables = padded(dim)
     objective = _UsersObjective(
         evaluate_at=address_of(evaluate, numba_type(_UsersObjective)),

@@ -110,17 +110,15 @@ class Repeats(Struct):
             self.index(1, self.earlier * self.believes_earlier)
 
     def rebuild(self) -> None:
-        self.slots[:], self.settled, trials = 0, 0, self.trials
+        self.slots[:], self.settled = 0, 0
         if self.remembers:
-            self.index(
-                self.first_own, trials.head if trials.has_wrapped else min(trials.at, trials.head)
-            )
+            self.index(self.first_own, self.trials.lasting)
         if self.believes_earlier:
             self.index(1, self.earlier)
 
     def forget(self) -> None:
         self.awaits_check = self.believes_earlier = False
-        self.first_own = self.trials.head if self.trials.has_wrapped else self.trials.at
+        self.first_own = self.trials.lasting
         self.rebuild()
 
     def unsettled(self) -> list[int]:

@@ -112,6 +112,7 @@ class Search:
             tickets=np.zeros(len(batch.values), np.int64),
             given=np.zeros((0, variables)),
             given_points=np.zeros((0, task.box.dim)),
+            answers=np.zeros(len(batch.values)),
             scratch=np.zeros(variables),
             heeds_convergence=task.budget is None,
             **_pointers(state),
@@ -125,14 +126,16 @@ class Search:
             given_points=np.vstack([driver.given_points, _encoded(driver.codec, points)]),
         )
 
-    def waiting_points(self, begin: bool = False) -> Matrix:
-        """The variables of the batch's rows whose outcomes the method has not had.
-
-        With `begin`, a new batch is begun if there are none.
-        """
+    def waiting_rows(self) -> int:
+        """How many rows of the batch lack their outcomes. If none does, the next batch is begun."""
         driver = self.driver
-        if begin and driver.told == driver.batch.count:
+        if driver.told == driver.batch.count:
             driver.begin_batch(len(driver.tickets))
+        return driver.batch.count - driver.told
+
+    def waiting_points(self) -> Matrix:
+        """The variables of the batch's rows whose outcomes the method has not had."""
+        driver = self.driver
         points = np.empty((driver.batch.count - driver.told, len(driver.scratch)))
         driver.fill(points)
         return points
@@ -192,6 +195,14 @@ class Search:
         fresh.record.outdated, fresh.driver.batches = True, driver.batches + 1
         fresh.state.changes = fresh.driver.changes_seen = self.state.changes
         self.restore(fresh.export())
+
+    def replay(self, values: Vector) -> None:
+        """Take these minimised values for its next points, with no objective."""
+        driver, first, count = self.driver, self.nfev, 0
+        driver.until, driver.heeds_convergence = first + len(values), False
+        while count := driver.take(count, 0.0):
+            done = self.nfev - first
+            driver.answers[:count] = self.record.sign * values[done : done + count]
 
     def chunk(self, drive: Callable[[], None], until: int, slow: float = math.inf) -> float:
         """Drive for about 50 ms, up to `until` evaluations. Return the seconds that each took.

@@ -77,7 +77,9 @@ class Sequencer(Struct):
             self.merits[row] = merit_of(self.values[row], self.violations[row])
         for k in range(len(measurement.constraints)):
             measurement.constraints[k] = self.constraints[row, k] if fate == ANSWERED else math.nan
-        driver.give(row, self.merits[row], self.values[row], self.violations[row])
+        driver.give(
+            row, self.merits[row], self.values[row], self.violations[row], driver.has_tickets
+        )
 
     @kernel
     def give_in_order(self) -> None:
@@ -86,7 +88,7 @@ class Sequencer(Struct):
             if self.fates[driver.told] == OUT:
                 return
             self.give_row(driver.told)
-            driver.next_row()
+            driver.next_row(driver.has_tickets)
 
     @kernel
     def give_answered(self) -> bool:

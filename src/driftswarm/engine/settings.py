@@ -64,6 +64,8 @@ def look_up(what: str, name: str, table: Mapping[str, Entry]) -> Entry:
     def plain(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower()))
 
+    if name in table:
+        return table[name]
     for key, entry in table.items():
         if plain(key) == plain(name):
             return entry

@@ -1,6 +1,7 @@
 """The one table of trials, which results, checkpoints, warm starts and repeats all read."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Trials(Struct):
     seconds: Vector
     at: int = 0  # The next row.
     has_wrapped: bool = False
+    deferred: int = 0  # The rows before this one get their points only from `write_points`.
 
     @classmethod
     def empty(cls, variables: int, head: int | None) -> "Trials":
@@ -74,6 +76,7 @@ class Trials(Struct):
             values=np.empty(rows),
             violations=np.zeros(rows),
             seconds=np.empty(rows),
+            deferred=int(head is None),
         )
         vars(trials)["notes"] = {}
         return trials
@@ -91,6 +94,26 @@ class Trials(Struct):
         if rarely(at + 1 == len(self.values)):
             self.at, self.has_wrapped = self.head, True
 
+    def defer_points(self, replay: Callable[["Trials", Vector], None]) -> None:
+        """Storing points slows the quickest runs by a third, and few callers ask for them.
+
+        `replay` must run the same search on these values, and record it in that table.
+        """
+        self.deferred, vars(self)["replay"] = self.head, replay
+
+    def write_points(self) -> None:
+        if (replay := vars(self).get("replay")) is not None:
+            count = self.lasting
+            again = Trials.empty(self.variables.shape[1], count)
+            replay(again, self.values[:count])
+            self.variables[:count], self.deferred = again.variables[:count], 0
+            del vars(self)["replay"]
+
+    @property
+    def lasting(self) -> int:
+        """How many rows before `head` are filled."""
+        return self.head if self.has_wrapped else min(self.at, self.head)
+
     def annotate(self, record: Record, note: dict[str, Any] | None) -> None:
         """Attach a note to the next trial, and drop those of trials that are no longer held."""
         notes = self.notes
@@ -107,7 +130,7 @@ class Trials(Struct):
     def share_time(self, first_row: int, after: int, seconds: float) -> None:
         """Each trial since number `after`, of which the first went to that row, took so long."""
         head = self.head
-        self.seconds[first_row : min(self.at, head) if not self.has_wrapped else head] = seconds
+        self.seconds[first_row : self.lasting] = seconds
         if self.has_wrapped or self.at > head:
             self.seconds[head:][self.numbers[head:] > after] = seconds
 
@@ -118,6 +141,7 @@ class Trials(Struct):
 
     def table(self, record: Record) -> Table:
         """A copy in the order of `nfev`, with the best trial even if the ring has passed it."""
+        self.write_points()
         held = slice(len(self.values) if self.has_wrapped else self.at)
         columns = self.numbers, self.variables, self.values, self.violations, self.seconds
         table = Table(*columns).at(held)

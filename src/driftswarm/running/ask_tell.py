@@ -52,7 +52,10 @@ class AskTell:
         head = min(head, ATTEMPTS * size) if self.remembers and size else head
         self.trials = Trials.empty(width, int(head) + self.earlier)
         names = space.names if space.is_named else None
-        self.search = Search(method, codec, trials=self.trials, names=names, **options)
+        options["rng"] = generator = np.random.default_rng(options["rng"])
+        self._start = functools.partial(Search, method, codec, names=names, **options)
+        self._seed = generator.bit_generator, generator.bit_generator.state
+        self.search = self._start(trials=self.trials)
         self.record, self.driver = self.search.record, self.search.driver
         if table is not None:
             self.trials.fill(table, self.record.sign)
@@ -67,6 +70,17 @@ class AskTell:
             options["earlier"] = known.x if len(known.x) else None
             options["table"] = None if method.dynamic else known
         return cls(space, method, **options)
+
+    def defer_points(self) -> None:
+        """Have the table get its points when it is read, by running the search again."""
+        start, (source, state) = self._start, self._seed
+
+        def replay(trials: Trials, values: Vector) -> None:
+            again = type(source)()
+            again.state = state
+            start(trials=trials, rng=np.random.Generator(again)).replay(values)
+
+        self.trials.defer_points(replay)
 
     @functools.cached_property
     def dispatcher(self) -> Dispatcher:
@@ -94,8 +108,8 @@ class AskTell:
         return self._kernel(Dispatcher.hand_out, int, bool, bool)
 
     @functools.cached_property
-    def tell_values(self) -> Callable[[Matrix, Vector], bool]:
-        return self._kernel(Dispatcher.tell, Matrix, Vector)
+    def tell_values(self) -> Callable[[Matrix], bool]:
+        return self._kernel(Dispatcher.tell, Matrix)
 
     @functools.cached_property
     def _match(self) -> Callable[[Matrix, Ints], int]:

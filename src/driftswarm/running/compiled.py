@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftswarm.compiler.jit import entry_point
-from driftswarm.compiler.struct import Matrix, Vector, numba_type
+from driftswarm.compiler.struct import Matrix, numba_type
 from driftswarm.engine.driver import Driver
 from driftswarm.engine.python_objective import PythonObjective
 from driftswarm.engine.search import driving
@@ -20,6 +20,7 @@ from driftswarm.running.options import Options
 from driftswarm.running.scheduler import Scheduler
 
 WORTH_A_RECORD = 2e-4  # Seconds. With a checkpoint, each slower evaluation is journaled.
+WORTH_DEFERRING = 2_000_000  # Bytes of points in the table of trials.
 
 
 class _MoreThanNumbersError(Exception):
@@ -49,10 +50,17 @@ class CompiledLoop:
         # An exception must be known to be the objective's, and to be one point's.
         is_unclear = options.skips and (function.batch or search.method.has_own_generator)
         needs_python = options.has_pool or options.log is not None or search.feasibility is not None
-        self.is_usable = not (needs_python or is_unclear or search.trials.violations.any())
+        self.is_usable = not (
+            needs_python or is_unclear or (is_saved and search.trials.violations.any())
+        )
         self._compiled = function.compiled(search.space) if self.is_usable else None
         if self._compiled is None and (is_saved or (function.batch and search.skips_points)):
             self.is_usable = False
+        self._pauses = options.callback is not None
+        is_quick = self.is_usable and (function.batch or self._compiled is not None)
+        can_replay = not (is_saved or search.skips_points or search.method.has_own_generator)
+        if is_quick and can_replay and search.trials.variables.nbytes > WORTH_DEFERRING:
+            search.defer_points()
 
     def step(self) -> None:
         """Go on until Python has something to decide, or for about 50 ms."""
@@ -71,9 +79,20 @@ class CompiledLoop:
         except Exception as error:
             self._scheduler.adopt([self._scheduler.tolerated(error)], math.nan)
 
+    def _until(self) -> int:
+        """The `nfev` at which Python must look again: for a callback, the batch's end."""
+        search, evaluations = self._search, self._limits.evaluations
+        if self._pauses:
+            return min(evaluations, search.record.nfev + search.search.waiting_rows())
+        return evaluations
+
     def _chunk(self, objective: Any, until: int) -> float:
         search = self._search
         loop = search.dispatcher if search.skips_points else search.driver
+        if search.skips_points:
+            search.dispatcher.pauses = self._pauses
+        else:
+            until = min(until, self._until())
         drive = driving(loop, objective, unlocked=objective is self._compiled)
         return search.search.chunk(drive, until, self._slow)
 
@@ -107,13 +126,13 @@ class CompiledLoop:
     def _with_batch_objective(self) -> None:
         call, driver, deadline = self._caller(), self._search.driver, self._limits.deadline
         fill = entry_point(Driver.fill, *map(numba_type, (Driver, Matrix)))
-        take = entry_point(Driver.take, *map(numba_type, (Driver, Vector, int, float)))
-        answers, width, empty = np.empty(len(driver.tickets)), len(driver.scratch), np.empty
+        take = entry_point(Driver.take, *map(numba_type, (Driver, int, float)))
+        answers, width, empty = driver.answers, len(driver.scratch), np.empty
         view: Any = (
             answers.data
         )  # It takes only floats of the right shape, and checks them quickest.
-        driver.until = self._limits.evaluations
-        count, started = take(driver, answers, 0, 0.0), perf_counter()
+        driver.until = self._until()
+        count, started = take(driver, 0, 0.0), perf_counter()
         while count > 0:
             points = empty((count, width))  # The objective may edit it, or keep it.
             fill(driver, points)
@@ -125,6 +144,6 @@ class CompiledLoop:
                     raise _MoreThanNumbersError(found) from None
                 answers[:count] = found
             now = perf_counter()
-            count, started = take(driver, answers, count, now - started), now
+            count, started = take(driver, count, now - started), now
             if now >= deadline:
                 return

@@ -33,7 +33,6 @@ class Run:
         is_saved = checkpointer is not None
         self._compiled = CompiledLoop(function, search, limits, options, self._scheduler, is_saved)
         self._stops = None if options.callback is None else as_stopper(options.callback)
-        search.driver.pauses = self._stops is not None
 
     def result(self) -> Result:
         is_verified = False

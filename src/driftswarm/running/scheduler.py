@@ -89,6 +89,7 @@ class Scheduler:
 
     def adopt(self, answers: Iterable[Answer], seconds: float) -> None:
         """These answer the next points. The compiled loop met them, and takes only numbers."""
+        self._search.trials.write_points()
         self._adopted.extend((answer, seconds) for answer in answers)
 
     def tell_waiting(self) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from driftswarm.compiler.struct import Matrix
 from driftswarm.engine.trial import COLUMNS
 from driftswarm.engine.trials import Table, most_trials
-from driftswarm.outcome import Outcome, as_answer
-from driftswarm.space import Choice, Space
+from driftswarm.outcome import Outcome, as_number
+from driftswarm.space import Space
 
 MOST_ROWS = 2_000_000
 
@@ -35,57 +35,60 @@ def _check_columns(names: set[str], space: Space) -> None:
         )
 
 
-def _variables(row: Row, space: Space) -> Any:
-    """None if the point is not in the space."""
+def _values(row: Row, space: Space) -> list[Any]:
     for name, variable in zip(space.columns, space.variables, strict=True):
         if name not in row.cells:
             raise ValueError(f"variable {name!r} is missing; it has {', '.join(row.cells)}")
-        value = row.cells[name]
-        if not isinstance(variable, Choice) and (_is_missing(value) or isinstance(value, str)):
+        value, options = row.cells[name], getattr(variable, "options", ())
+        if _is_missing(value) and not any(map(_is_missing, options)):
+            raise ValueError(f"variable {name!r} has no value")
+        if isinstance(value, str) and not options:
             raise ValueError(f"variable {name!r} must be a number, not {value!r}")
-    try:
-        return space.vector([row.cells[name] for name in space.columns], row.place)
-    except ValueError:
-        return None
+    return [row.cells[name] for name in space.columns]
 
 
 def _outcome(row: Row, space: Space) -> tuple[float, float] | None:
     """The value and the violation. None if there is no value, and the point never failed."""
     value, violation, nfev = (row.cells.get(space.column(n)) for n in ("fun", "violation", "nfev"))
-    violation = 0.0 if _is_missing(violation) else as_answer(violation)
-    if _is_missing(value):
-        has_failed = isinstance(value, float) and not _is_missing(nfev)
-        return (math.nan, violation) if has_failed or violation else None  # type: ignore[return-value]
-    answer = as_answer(value)
-    return (answer.value, answer.violation) if isinstance(answer, Outcome) else (answer, violation)  # type: ignore[return-value]
+    violation = 0.0 if _is_missing(violation) else as_number(violation)
+    if isinstance(value, Outcome):
+        return value.value, value.violation
+    if not _is_missing(value):
+        return as_number(value), violation
+    has_failed = isinstance(value, float) and not _is_missing(nfev)
+    return (math.nan, violation) if has_failed or violation else None
 
 
 def sorted_out(rows: Iterable[Row], space: Space, sign: float) -> tuple[Table, Matrix]:
-    known, untried, outside, width = [], {}, 0, len(space.names)
+    known, untried, outside, width = [], {}, [], len(space.names)
     names: set[str] = set()
     for count, row in enumerate(rows, 1):
         if count > MOST_ROWS:
             raise ValueError(f"it has more than {MOST_ROWS:,} rows")
         names.update(row.cells)
         try:
-            variables, outcome = _variables(row, space), _outcome(row, space)
+            values, outcome = _values(row, space), _outcome(row, space)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{row.place}: {error}") from None
-        if variables is None:
-            outside += 1
-        elif outcome is None:
+        try:
+            variables = space.vector(values, row.place)
+        except ValueError as error:
+            outside.append(str(error))
+            continue
+        if outcome is None:
             untried[variables.tobytes()] = variables
         else:
             known.append((*outcome, *variables))
     _check_columns(names, space)
     if outside:
         print(
-            f"driftswarm: {outside:,} of the warm start's {count:,} rows lie outside the bounds.",
+            f"driftswarm: {len(outside):,} of the warm start's {count:,} rows lie outside the "
+            f"bounds, such as {outside[0]}.",
             file=sys.stderr,
         )
     columns = np.array(known).reshape(-1, 2 + width)
     unknown = np.full(len(known), np.nan)
-    values, violations, x = columns[:, 0], columns[:, 1], columns[:, 2:]
-    table = Table(np.zeros(len(known), np.int64), x, values, violations, unknown)
+    fun, violations, x = columns[:, 0], columns[:, 1], columns[:, 2:]
+    table = Table(np.zeros(len(known), np.int64), x, fun, violations, unknown)
     table = table.best_first(sign).at(slice(most_trials(width)))
     return table, np.array(list(untried.values())).reshape(-1, width)
