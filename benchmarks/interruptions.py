@@ -95,7 +95,7 @@ def is_whole(options, folder, expected):
 def ask_and_tell(method, interrupts):
     """Whether the search still converges."""
     optimizer = ds.Optimizer(BOX, method, rng=0)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     for turn in range(interrupts + 1):
         try:
             signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3) * (turn > 0))

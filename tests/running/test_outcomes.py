@@ -15,6 +15,7 @@ import pytest
 import driftswarm as ds
 from driftswarm.engine import trials
 from driftswarm.engine.merit import is_feasible, merit_of
+from driftswarm.running import compiled
 
 BOX = [(-5, 5)] * 2
 
@@ -145,10 +146,13 @@ def slope(x):
     return x[0]
 
 
+compiled_slope = numba.njit(slope)
+
+
 @pytest.mark.parametrize(
     ("function", "options"),
     [
-        (numba.njit(slope), {}),
+        (compiled_slope, {}),
         (slope, {}),
         (lambda rows: rows[:, 0], {"batch": True}),
         (lambda x: ds.Outcome(x[0], twice=2 * x[0]), {}),
@@ -162,13 +166,37 @@ def test_past_the_limit_the_first_best_and_latest_are_kept(
     assert whole.trials["nfev"].tolist() == list(range(1, 1001))
     monkeypatch.setattr(trials, "MAX_TRIALS", 50)
     monkeypatch.setattr(trials, "LATEST_TRIALS", 20)
-    for more in ({}, {"checkpoint": tmp_path / "run"}):
+    for more in ({}, *[{"checkpoint": tmp_path / "run"}] * 2):
         table = ds.minimize(function, [(-5, 5)] * 30, **options, **more).trials
         kept = sorted({*range(1, 51), whole.history["nfev"][-1], *range(981, 1001)})
         assert table["nfev"].tolist() == kept
         for name in table.keys() - {"seconds"}:
             assert list(table[name]) == [whole.trials[name][number - 1] for number in kept]
         assert np.sum(table["seconds"] >= 0) >= 70
+
+
+@pytest.mark.parametrize("method", ["adaptive", "tracker", "dpsola"])
+@pytest.mark.parametrize("batch", [False, True])
+def test_points_that_are_written_only_when_read_are_the_points_tried(method, batch, monkeypatch):
+    monkeypatch.setattr(compiled, "WORTH_DEFERRING", 0)
+    function = (lambda rows: rows[:, 0]) if batch else compiled_slope
+    for rng in (None, np.random.default_rng(0)):
+        options = {"method": method, "batch": batch, "rng": rng, "x0": [0.1, 0.2]}
+        table = ds.maximize(function, BOX, max_evals=500, **options).trials
+        assert table["x0"].tolist() == table["fun"].tolist()
+        assert len(table["x0"]) == 500
+
+
+def test_a_late_outcome_follows_points_that_were_not_written(monkeypatch):
+    monkeypatch.setattr(compiled, "WORTH_DEFERRING", 0)
+    table = ds.minimize(
+        lambda rows: [ds.Outcome(x[0]) if x[0] < -4.99 else x[0] for x in rows],
+        BOX,
+        batch=True,
+        max_evals=300,
+        rng=0,
+    ).trials
+    assert table["x0"].tolist() == table["fun"].tolist()
 
 
 def test_a_callbacks_result_keeps_its_own_trials():

@@ -153,9 +153,10 @@ class Trials(Struct):
 
     def fill(self, table: Table, sign: float) -> None:
         """Begin with these trials: the first and the latest of them, if they are too many."""
-        rows, extra = np.arange(len(table.nfev)), len(table.nfev) + 1 - len(self.values)
+        rows, extra = np.arange(len(table.nfev)), len(table.nfev) - len(self.values)
         table = table.at(np.delete(rows, slice(self.head, self.head + max(extra, 0))))
-        self.at = at = len(table.nfev)
+        at = len(table.nfev)
+        self.at, self.has_wrapped = (self.head, True) if extra >= 0 else (at, False)
         self.numbers[:at], self.variables[:at] = table.nfev, table.x
         self.values[:at], self.violations[:at] = sign * table.fun, table.violation
         self.seconds[:at] = table.seconds
