@@ -2,16 +2,20 @@
 
 import csv
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
+import numba
 import numpy as np
 import pytest
 
 import driftswarm as ds
+from driftswarm.running.function import Function
 
 BOX = [(-5, 5)] * 3
 
@@ -75,6 +79,14 @@ def test_an_asynchronous_run_stops_for_every_reason(batch):
             assert reason in result.message
             assert result.fun == min(result.trials["fun"])
         assert "converged" in ds.minimize(lambda x: 1.0, [(0, 1)], workers=executor).message
+
+
+def test_a_worker_compiles_the_objective_before_its_time_runs():
+    function = Function(numba.njit(lambda x, shift: x[0] + shift), (2.0,), batch=False)
+    arrived = pickle.loads(cloudpickle.dumps(function.for_workers()))
+    assert len(arrived.fun.signatures) == 1
+    assert arrived((0, np.ones(3))) == 3
+    assert len(arrived.fun.signatures) == 1
 
 
 def test_workers_on_a_problem_with_a_clock_are_refused():

@@ -8,8 +8,6 @@ from numba.core.errors import NumbaError as NumbaError
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from driftswarm.compiler.struct import Vector, numba_type
-
 
 def _slot(context: Any, builder: Any, sig: Any, values: Any, kind: Any) -> Any:
     words = context.make_array(sig.args[0])(context, builder, values[0])
@@ -56,6 +54,6 @@ def size_of(kind: Any) -> int:
     return int(context.get_abi_sizeof(context.get_value_type(kind)))
 
 
-def compile_alone(function: Callable[..., Any], kind: Any) -> None:
-    """Compiled on its own first, a user's function does not inherit our ban on allocating."""
-    cast(Any, function).get_call_template((numba_type(Vector), *kind), {})
+def compile_for(function: Callable[..., Any], *kinds: Any) -> None:
+    """Compile a user's function for arguments of these types, without calling it."""
+    cast(Any, function).get_call_template(kinds, {})

@@ -38,7 +38,8 @@ def _adapters(function: Callable[..., Any], kind: Any) -> tuple[Any, Any, int]:
     def store(objective: _UsersObjective, args: tuple[Any, ...]) -> None:
         put(objective.arguments, args)
 
-    arguments.compile_alone(function, kind)
+    # Compiled on its own first, the function does not inherit our ban on allocating.
+    arguments.compile_for(function, numba_type(Vector), *kind)
     return kernel(evaluate), allocating_kernel(store), arguments.size_of(kind)
 
 

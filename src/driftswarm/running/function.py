@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, cast
 
+import numba
+import numpy as np
 from numba.extending import is_jitted
 
-from driftswarm.compiler.arguments import NumbaError
+from driftswarm.compiler.arguments import NumbaError, compile_for
 from driftswarm.engine.objective import Objective, compiled_objective, is_plain
 from driftswarm.engine.settings import checked
 from driftswarm.outcome import ShapeError
@@ -23,6 +25,23 @@ def is_fault(error: BaseException) -> bool:
 
 def _is_problem(fun: Any) -> bool:
     return hasattr(type(fun), "landscape")
+
+
+@dataclasses.dataclass
+class _Jitted:
+    """A worker compiles it on arrival, when no `timeout` is running."""
+
+    fun: Callable[..., Any]
+    args: tuple[Any, ...]
+    dimensions: int
+
+    def __call__(self, task: Any) -> Any:
+        return self.fun(task[1], *self.args)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with suppress(NumbaError):  # The call will raise it again.
+            compile_for(self.fun, *map(numba.typeof, (np.zeros([1] * self.dimensions), *self.args)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +66,13 @@ class Function:
     def exclusive(self) -> AbstractContextManager[Any]:
         """Compiled code shares a built-in problem's memory with other threads."""
         return cast(Any, self.fun).exclusive() if _is_problem(self.fun) else nullcontext()
+
+    def for_workers(self) -> Callable[[Any], Any]:
+        """A function of a task, which travels by value, so that a worker need not import Numba."""
+        fun, args = self.fun, self.args
+        if is_jitted(fun) and is_plain(args):
+            return _Jitted(fun, args, 1 + self.batch)
+        return lambda task: fun(task[1], *args)
 
     def compiled(self, space: Space) -> Objective | None:
         """Its form for the compiled loop, if it has one."""

@@ -5,7 +5,6 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -28,12 +27,6 @@ IDLE_SHARE, IDLE_SECONDS = 0.25, 0.05  # Of the time, and in all: when idle work
 Answer = float | Outcome | BaseException
 
 
-def _caller(function: Function) -> Callable[[Any], Any]:
-    """It travels by value, so that a worker need not import Numba."""
-    fun, args = function.fun, function.args
-    return lambda task: fun(task[1], *args)
-
-
 class Scheduler:
     """In order, trials are told as they were asked, so workers cannot change the run.
 
@@ -45,7 +38,7 @@ class Scheduler:
     ) -> None:
         self._search, self._limits, self._batch = search, limits, function.batch
         self._record, self._skips_errors = search.record, options.skips
-        self.pool = Pool(_caller(function), options.workers, options.timeout)
+        self.pool = Pool(function.for_workers(), options.workers, options.timeout)
         could_overlap = search.search.has_tickets and options.workers != 1
         is_wanted = not options.is_seeded if options.asynchronous is None else options.asynchronous
         self.is_in_order = not (could_overlap and is_wanted)
