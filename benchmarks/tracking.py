@@ -1,9 +1,7 @@
-"""The tracker beside published figures and our other methods. Name sections to run only those."""
+"""The offline tracker beside published figures and our swarms. Name sections to run only those."""
 
-import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -21,7 +19,7 @@ from driftswarm.problems.problem import Landscape
 from driftswarm.scoring import StagedRun
 
 SEEDS = range(5000, 5030)  # The tracker was tuned on seeds below 1000.
-RIVALS = [name for name in METHODS if method_class(name).dynamic and name != "tracker"]
+RIVALS = [name for name in METHODS if ".methods.dynamic." in method_class(name).__module__]
 CONDITIONS = {
     "Periods that vary by up to 80%": {"irregularity": 0.8},
     "Drift at every evaluation": {"drift": True},
@@ -34,13 +32,6 @@ OTHER_LANDSCAPES = {
     "Hilly peaks": MovingPeaks(shape="hilly"),
     "Shift 10": MovingPeaks(shift=10.0),
 }
-DAYS = [  # The day of the year, and the shadow's depth, width and passes.
-    (171, 0.7, 1.3, 2),
-    (15, 0.8, 0.9, 1),
-    (110, 0.6, 2.6, 1),
-    (230, 0.85, 1.7, 4),
-    (290, 0.4, 3.1, 3),
-]
 
 
 def errors(problem, method="tracker", informed=False):
@@ -151,18 +142,6 @@ def in_flight():
         print_row(label, mean_of(alone), *ratios, f"{runs['16'][1].mean():.1%}")
 
 
-def solar():
-    example = runpy.run_path(Path(__file__).parents[1] / "examples" / "solar_tracking.py")
-    harvest, track, climb = (example[name] for name in ("harvest", "track", "climb"))
-    print_heading("Day, depth, width, passes", "Tracker", "Hill climbing", "Ratio of losses")
-    for day in DAYS:
-        curves = example["power_curves"](*day)
-        ours = np.mean([harvest(curves, track(curves, seed)) for seed in SEEDS])
-        theirs = harvest(curves, climb(curves))
-        ratio = (1 - ours) / (1 - theirs)
-        print_row(", ".join(map(str, day)), f"{ours:.1%}", f"{theirs:.1%}", f"{ratio:.2f}")
-
-
 class Replay(Landscape):
     """Gives recorded values, so that a run with the same seed costs only the method's own work."""
 
@@ -203,7 +182,7 @@ def cost():
 
 
 if __name__ == "__main__":
-    jobs = (paper, gmpb, conditions, landscapes, ablation, in_flight, solar, cost)
+    jobs = (paper, gmpb, conditions, landscapes, ablation, in_flight, cost)
     sections = {job.__name__: job for job in jobs}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -117,7 +117,7 @@ class Line(Struct):
             point[j] += nudge if centre[j] + nudge <= self.box.high[j] else -nudge
         self.jobs.plan(job, 0, count)
 
-    @kernel
+    @inline
     def resume(self, job: Job, doubt: float) -> bool:
         """Read the round and plan the next. False when the move is over.
 

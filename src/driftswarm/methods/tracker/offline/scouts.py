@@ -123,7 +123,7 @@ class Scouts(Struct):
             self.box.scatter(self.jobs.points[job.first + row], self.rng)
         self.jobs.plan(job, 0, count)
 
-    @kernel
+    @inline
     def read_seeds(self, job: Job, best: float) -> None:
         """Start from the best seed, unless the seeds show nothing but a plain."""
         values, finite, excess = self.jobs.values[job.first :], 0, 0.0
@@ -140,7 +140,7 @@ class Scouts(Struct):
         radius = tuning.SCOUT_RADIUS * tuning.SCOUT_RADIUS_RANGE ** self.rng.uniform()
         self.set_out(job.k, self.jobs.points[job.first + fittest], value, radius, spread)
 
-    @kernel
+    @inline
     def destination(self, k: int) -> int:
         """The known, better summit that scout k is bound for, if there is one."""
         climbers, start = self.climbers, self.summits.origins[k]

@@ -59,7 +59,7 @@ class SummitSearch(Struct):
         detector = ChangeDetector.of(jobs, dim, task.informed)
         return cls(**parts, jobs=jobs, planner=Planner(**parts, dim=dim), detector=detector)
 
-    @kernel
+    @inline
     def start(self, job: Job) -> None:
         """Give an idle job the most useful work, and plan its first round."""
         summits, jitter = self.summits, self.detector.jitter()
@@ -92,7 +92,7 @@ class SummitSearch(Struct):
         least = tuning.LEADER_HASTE if job.k == self.summits.leader else tuning.RIVAL_HASTE
         return job.purpose == URGENT and self.jobs.lag > least * self.planner.dim
 
-    @kernel
+    @inline
     def end_round(self, job: Job, serial: int, now: int) -> None:
         """Proposal number `serial` has completed a round. `now` counts the outcomes."""
         jobs = self.jobs

@@ -62,7 +62,7 @@ class OfflineState(TicketState):
         jobs.proposals += 1
         return ticket
 
-    @kernel
+    @inline
     def next_point(self, point: Row) -> int:
         """A probe if one is due, or else the next point of the most pressing job."""
         jobs, detector, best = self.jobs, self.detector, self.best
