@@ -44,10 +44,10 @@ MOST_UPKEEP_CREDIT = 200.0  # For each variable, so that a calm spell cannot sta
 # new summits grow rarer, plus LEAST_WORTH / variables, as known ones get lost.
 NOVELTY, NOVELTY_DELAY, LEAST_WORTH = 5.0, 100.0, 1e-3
 JITTER_WORTH = 0.1  # Improvements below this share of the jitter cannot be seen: 10% under noise.
-LINE_COST, RING_COST = 1.5, 5.0  # Evaluations for each variable that a gain takes: 20% in 2-D.
+LINE_COST, RING_COST = 1.5, 5.0  # Evaluations for each variable that a gain takes: 5% in 2-D.
 CLIMBS_PER_LOOK = 0.3  # Most looks show that no climb is needed, so they go first: 13% on GMPB F8.
 GAIN_ERROR = 0.8  # The standard error of a gain, as a share of it.
-LEAST_GAIN = 1e-4  # In volatilities. Spare evaluations polish the leader to this: 30% in 1-D.
+LEAST_GAIN = 1e-4  # In volatilities. Upkeep polishes the leader to this: 55% on 1-D GMPB.
 # Drift, and a change that spares the sentinel, show no jump. So values expire, after so many
 # evaluations for each variable and one more: a few rings under jitter, and else seldom.
 JITTERY_LIFETIME, EXACT_LIFETIME = 30.0, 1000.0
@@ -131,7 +131,7 @@ RESTART_REWARD, RESTART_PENALTY = 0.3, 0.1  # Success is rare, and then worth fo
 RESTART_RADIUS, RESTART_RADIUS_RANGE = 0.1, 300.0  # In shifts: from a ridge's width to a ripple's.
 HOPELESS = 10.0  # A run ends when it trails by this many spreads of its values.
 # These three are in volatilities.
-SETTLED = 0.02  # A leader with more left to gain is still climbing, which is cheaper.
+SETTLED = 0.02  # A leader with more left to gain is still climbing, more cheaply: 9% on 2-D GMPB.
 NOTABLE = 0.01  # A smaller lead is mere polish, and earns no reward.
 NEGLIGIBLE = 1e-3  # A run ends when its values spread less.
 
@@ -147,7 +147,7 @@ INTERVALS_TO_TRUST = 3  # With fewer, their deviation says nothing,
 FIRST_DEVIATION = 0.1  # and is taken to be this share of the interval.
 # A schedule is punctual if it deviates by less than PUNCTUAL plus the lag, and that is under
 # PUNCTUAL_SHARE of its period. Within ON_TIME deviations of a jump, every point is then a probe,
-# so that the first trial after it is a good one: 140% on one peak that moves every 500.
+# so that the first trial after it is a good one: 225% on one peak that moves every 500.
 PUNCTUAL, PUNCTUAL_SHARE, ON_TIME = 2.0, 0.02, 4.0
 
 # Many points in flight.
