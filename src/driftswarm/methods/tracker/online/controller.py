@@ -12,7 +12,7 @@ from driftswarm.methods.tracker.online.hazards import SILENT, Hazards
 from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.sensors import IGNORE, RESTART, USE, Sensors
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.terms import assign, distance
 
 
 class Controller(Struct):
@@ -30,6 +30,7 @@ class Controller(Struct):
     centre: Vector
     sensor: Sensors
     window: Matrix  # The points of the readings in the sensor's window.
+    home: Vector  # The centre before the last break.
     glimpse: Vector
     scratch: Vector
     has_model: bool = False
@@ -51,6 +52,7 @@ class Controller(Struct):
             steering=steering,
             sensor=Sensors.of(1),
             window=np.zeros((c.WINDOW, dim)),
+            home=np.zeros(dim),
             glimpse=np.zeros(dim),
             scratch=np.zeros(dim),
             **shared,
@@ -106,8 +108,7 @@ class Controller(Struct):
     @kernel
     def relocate(self, point: Vector) -> None:
         """Start afresh from this point."""
-        assign(self.centre, point)
-        assign(self.steering.refuge, point)
+        self.steering.place(point)
         self.dither.moderate()
         self.has_model, self.widening, self.trusted_level = False, 1.0, math.inf
         self.sensor.counts[0] = self.unconfirmed = self.idle = self.failures = 0
@@ -116,7 +117,8 @@ class Controller(Struct):
     @kernel
     def switch(self, i: int, place: float, gap: float) -> None:
         """Change an unordered variable, which shifts the level and leaves the rest."""
-        self.centre[i] = self.steering.refuge[i] = self.hazards.filters.origin[i] = place
+        for point in (self.centre, self.home, self.steering.refuge, self.hazards.filters.origin):
+            point[i] = place
         self.model.shift(i, place, gap)
         if not self.has_model or self.is_lost():
             self.relocate(self.centre)
@@ -142,16 +144,16 @@ class Controller(Struct):
         if (verdict != IGNORE and not fell) or self.hazards.is_measured:
             steering.tread(point)
         if verdict == IGNORE:
-            steering.hold(self.idle)
+            steering.hold(steering.refuge if self.idle < 2 * c.WINDOW else self.centre, self.idle)
             return False
         steering.resolve()
         if self.hazards.trips(constraints):
-            steering.hold(1)
+            steering.hold(steering.refuge, 1)
         elif self.unconfirmed == 0 or self.confirm():
             steering.steer()
         else:
             self.search_for_signal()
-            steering.hold(0)
+            steering.hold(self.home, 0)
         model.advance(self.centre, 1.0)
         return True
 
@@ -159,7 +161,8 @@ class Controller(Struct):
     def confirm(self) -> bool:
         """Whether to steer after a break. A slope proves real only when following it tells."""
         model = self.model
-        if model.is_curved() or abs(model.level - self.broken_level) > c.SURPRISE * model.noise:
+        change = abs(model.level - self.broken_level) / model.noise
+        if change > c.LEVEL_SIGNAL * model.significance() or model.is_curved():
             self.unconfirmed = 0
         elif model.is_sloped():
             self.unconfirmed = min(self.unconfirmed, c.WINDOW)
@@ -207,8 +210,8 @@ class Controller(Struct):
         if is_good:
             assign(self.glimpse, point)
         elif self.has_glimpse and abs(error) < c.SURPRISE:
-            assign(self.centre, self.glimpse)
-            assign(self.steering.refuge, self.glimpse)
+            self.steering.place(self.glimpse)
+            assign(self.home, self.glimpse)
         self.has_glimpse = is_good
 
     @inline
@@ -237,18 +240,33 @@ class Controller(Struct):
         self.widening = widening
         self.dither.summarise()
 
+    @inline
+    def ends_outage(self, level: float) -> bool:
+        """Whether the old level is back, or the centre has since roamed without any effect."""
+        model = self.model
+        if self.unconfirmed > 0 or self.trusted_level == math.inf:
+            return self.is_trusted(level)
+        change = abs(model.level - self.broken_level)
+        is_flat = change < c.FLAT * abs(self.trusted_level - self.broken_level)
+        is_back = distance(self.centre, self.home) > c.WIDEST_DITHER or self.is_trusted(level)
+        return bool(is_flat and is_back and model.filters.counts[0] < c.PATIENCE)
+
     @kernel
     def restart(self) -> None:
         """Start a model from the last few readings."""
         model, sensor = self.model, self.sensor
-        level = self.broken_level = sensor.level(0)
-        if self.has_model and self.unconfirmed == 0:
-            self.trusted_level, self.unconfirmed, self.widening = model.level, 1, 1.0
-        elif self.has_model:  # A second break, as at the end of an outage.
+        level = sensor.level(0)
+        if self.has_model and self.ends_outage(level):
+            self.steering.place(self.home)
             self.widen_to(1.0)
-            self.unconfirmed = int(not self.is_trusted(level))
+            if self.unconfirmed == 0:
+                self.dither.moderate()
+            self.unconfirmed, self.trusted_level = 0, math.inf
+        elif self.has_model and self.unconfirmed == 0:
+            assign(self.home, self.centre)
+            self.trusted_level, self.unconfirmed, self.widening = model.level, 1, 1.0
         self.hazards.forget_cliff()
-        self.steering.setbacks.best = math.inf
+        self.broken_level, self.steering.setbacks.best = level, math.inf
         model.restart(self.centre, level, sensor.scatter(0))
         for age in range(c.WINDOW - 1, -1, -1):
             slot = sensor.slot(0, age)

@@ -10,7 +10,7 @@ from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE, Alternatives
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.terms import assign, distance
 from driftswarm.parts.algebra import rank
 
 NEW, CLIMB = c.RIVALS, c.RIVALS + 1  # Visits that are not to a remembered point.
@@ -245,11 +245,3 @@ class Explorer(Struct):
         rivals.open(k, gap, error, c.FIRST_WAIT * abs(gap), tick, level)
         self.strides[k] = c.FIRST_STRIDE * min(clearance, distance(point, self.centre))
         return k
-
-
-@kernel
-def distance(a: Vector, b: Vector) -> float:
-    squares = 0.0
-    for i in range(len(a)):
-        squares += (a[i] - b[i]) ** 2
-    return math.sqrt(squares)

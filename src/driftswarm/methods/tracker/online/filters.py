@@ -101,7 +101,7 @@ class Filters(Struct):
         self.blur_slopes(GRADIENT)
         amounts[lane] = 10.0 * self.swerve[lane]
         self.blur_slopes(self.terms.gradient_rate)
-        amounts[lane] = c.FIRST_BEND * self.curves[lane]
+        amounts[lane] = c.FIRST_BEND * (self.curves[lane] > 0.0)
         self.blur_curvature()
 
     @kernel

@@ -106,7 +106,12 @@ class Hazards(Struct):
             if not abs(constraints[k]) < c.LARGEST:
                 continue
             sensors.note(k, constraints[k])
-            if sensors.counts[k] < c.WINDOW or sensors.is_flag(k):
+            is_young = sensors.counts[k] < c.WINDOW
+            if is_young and not is_used[k] and sensors.is_urgent(k):
+                filters.reset(k, constraints[k], sensors.resolutions[k], c.FIRST_SLOPE)
+                is_used[k] = self.is_measured = True
+                continue
+            if not is_used[k] if is_young else sensors.is_flag(k):
                 is_used[k] = False
                 continue
             error = filters.error(k, constraints[k]) if is_used[k] else math.nan

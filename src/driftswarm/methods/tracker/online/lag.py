@@ -68,8 +68,10 @@ class Lag(Struct):
         rate = max(1.0 - 1.0 / variance, c.LAG_WASHOUT)  # The level takes up what changes slowly.
         self.mean_effect += rate * effect
         self.mean_shape += rate * shape
-        effect += self.echo_sensitivity / noise
-        scale = 1.0 / max(math.sqrt(variance), abs(effect) / c.LAG_CLIP, abs(shape) / c.LAG_CLIP)
+        # A large effect of the model's comes from a large move, which it may fit badly.
+        echo = self.echo_sensitivity / noise
+        largest = max(max(abs(effect), abs(shape)) / c.LAG_CLIP, abs(echo) / c.ECHO_CLIP)
+        effect, scale = effect + echo, 1.0 / max(math.sqrt(variance), largest)
         error *= scale * math.sqrt(variance)
         if not math.isfinite(effect * shape):
             return

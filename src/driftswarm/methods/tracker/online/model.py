@@ -35,10 +35,12 @@ class Model(Struct):
     @classmethod
     def of(cls, dither: Dither) -> "Model":
         terms = dither.terms
+        filters = Filters.of(dither, c.MEMORIES)
+        filters.curves[:] = (c.CURVE_MEMORY * (filters.walk + filters.swerve**0.5) ** 0.5)
         return cls(
             terms=terms,
             dither=dither,
-            filters=Filters.of(dither, c.MEMORIES),
+            filters=filters,
             lag=Lag.of(terms),
             scores=np.zeros(WIDTH),
             trust=np.zeros(WIDTH),

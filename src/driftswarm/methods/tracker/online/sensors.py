@@ -79,10 +79,16 @@ class Sensors(Struct):
         for reading in self.windows[k]:
             low, high = min(low, reading), max(high, reading)
         is_broken = math.isnan(error)  # Rounding has ruined the filter.
-        if self.suspects[k] >= patience or c.COLLAPSE * (high - low) < noise or is_broken:
+        has_collapsed = c.COLLAPSE * (high - low) < noise
+        if self.counts[k] >= c.WINDOW and (self.suspects[k] >= patience or has_collapsed or is_broken):
             self.surprises[k] = self.suspects[k] = 0
             return RESTART
         return USE if self.surprises[k] <= 1 else IGNORE
+
+    @inline
+    def is_urgent(self, k: int) -> bool:
+        """Whether a constraint has been broken twice running, so that a rough model must do."""
+        return bool(self.counts[k] > 1 and min(self.latest[k], self.windows[k, self.slot(k, 1)]) > 0.0)
 
     @kernel
     def is_flag(self, k: int) -> bool:

@@ -20,7 +20,8 @@ class Setbacks(Struct):
     """A worse level may mean that the hill is sinking, or only that the sun has gone in.
 
     No local model can tell which, so an automaton learns whether widening pays on this plant.
-    It is rewarded if the centre then travels far, as it does when the hill gives way.
+    It is rewarded if the centre then travels far, as it does when the hill gives way, or if the
+    ground is so flat that a wide dither costs little.
     """
 
     automaton: Automata
@@ -28,6 +29,7 @@ class Setbacks(Struct):
     dither: Dither
     centre: Vector
     start: Vector  # The centre when the automaton last chose.
+    level: float = 0.0  # Smoothed, since the model's overshoots.
     best: float = math.inf  # The best recent level.
     left: int = 0  # Readings until it is graded.
 
@@ -41,6 +43,9 @@ class Setbacks(Struct):
     @kernel
     def stake(self, level: float, noise: float, usual: float) -> float:
         """What the dither may cost for the setback's sake. Costs are in units of the noise."""
+        if self.best == math.inf:
+            self.level = level
+        level = self.level = self.level + c.SETBACK_RATE * (level - self.level)
         self.best = min(self.best, level)
         self.best += (level - self.best) / c.SETBACK_MEMORY
         stake, automaton = c.SETBACK_STAKE * (level - self.best) / noise, self.automaton
@@ -57,5 +62,5 @@ class Setbacks(Struct):
             furthest = 0.0
             for k in range(len(self.centre)):
                 furthest = max(furthest, abs(self.dither.coordinate(self.centre, self.start, k)))
-            automaton.reinforce(0, 1.0 if furthest > c.ESCAPE else 0.0)
+            automaton.reinforce(0, 1.0 if furthest > c.ESCAPE or self.dither.longest() > c.BROAD else 0.0)
         return min(stake, c.MOST_STAKE * usual)

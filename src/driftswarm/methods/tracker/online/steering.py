@@ -72,7 +72,10 @@ class Steering(Struct):
         assign(point, self.centre)
         self.actuator.snap(point)
         for i in range(len(point)):
-            point[i] += side * dither.offset[i]
+            offset = side * dither.offset[i]
+            room = region.high[i] - point[i] if offset > 0.0 else point[i] - region.low[i]
+            most = max(min(c.EDGE_SHARE * room, c.FURTHEST), dither.cells[i])
+            point[i] += min(max(offset, -most), most)
         if not self.hazards.is_fenced():
             return
         self.hazards.fence(point, self.lateness)
@@ -86,6 +89,11 @@ class Steering(Struct):
         region.project(point, step, self.ones)
         for k in range(len(point)):
             dither.displace(point, k, min(max(step[k], -c.LEASH), c.LEASH))
+
+    @kernel
+    def place(self, point: Vector) -> None:
+        assign(self.centre, point)
+        assign(self.refuge, point)
 
     @inline
     def tread(self, point: Vector) -> None:
@@ -113,10 +121,10 @@ class Steering(Struct):
             steepness += slope * slope
         self.move(stiffness, c.STEP_GAIN / (1.0 + c.LATE_GAIN * self.lateness), c.LEASH)
         self.region.pin(self.pinning, math.sqrt(steepness))
-        self.size_dither()
+        self.size_dither(steepness)
 
     @kernel
-    def size_dither(self) -> None:
+    def size_dither(self, steepness: float) -> None:
         """Along each axis, the dither should cost about as much as the centre's error does.
 
         That error is slope_error / bend, in dithers, and it falls as the dither widens.
@@ -125,21 +133,24 @@ class Steering(Struct):
         self.has_seen_signal = self.has_seen_signal or model.is_sloped() or model.is_curved()
         least = self.least_cost * (1.0 if self.has_seen_signal else c.FIRST_COST)
         stake = self.setbacks.stake(model.level, model.noise, least * dim) / dim
-        growth = c.GROWTH * self.may_widen / (1.0 + c.LATE_GROWTH * self.lateness)
+        growth = c.TRAVEL_GROWTH if stake > 0.0 else c.GROWTH
+        eagerness = self.may_widen / (1.0 + c.LATE_GROWTH * self.lateness)
+        eagerness /= 1.0 + steepness / (c.STEEP**2 * dim)
         for k in range(dim):
             error = model.bend_errors[k]
             bend = max(model.bends[k] - c.OPTIMISM * error, 0.0) + c.DITHER_CAUTION * error
             cost = max(self.balance * model.slope_errors[k], least, stake)
-            wanted = max(cost / bend, c.TRAVEL * abs(self.step[k]))
-            dither.stretch(k, 1.0 + min(max(c.ADAPTATION * math.log(wanted), -c.SHRINKAGE), growth))
+            change = min(max(c.ADAPTATION * math.log(cost / bend), -c.SHRINKAGE), growth)
+            travel = min(c.ADAPTATION * math.log(c.TRAVEL * abs(self.step[k]) + 1e-9), c.TRAVEL_GROWTH)
+            change = max(change, travel)
+            dither.stretch(k, 1.0 + change * (eagerness if change > 0.0 else 1.0))
         dither.summarise()
 
     @kernel
-    def hold(self, idle: int) -> None:
-        """With no reading to go by, fall back to where they were good, and behind the hazards."""
+    def hold(self, target: Vector, idle: int) -> None:
+        """With no reading to go by, fall back to the target, and behind the hazards."""
         for k in range(len(self.step)):
-            back = self.dither.coordinate(self.refuge, self.centre, k)
-            self.step[k] = back * (0 < idle < 2 * c.WINDOW)
+            self.step[k] = self.dither.coordinate(target, self.centre, k)
         self.move(self.ones, c.STEP_GAIN, c.LEASH * (1 + idle * self.hazards.has_cliff()))
 
     @kernel

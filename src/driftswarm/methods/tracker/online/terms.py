@@ -1,5 +1,7 @@
 """The terms of a quadratic about an origin."""
 
+import math
+
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
@@ -70,3 +72,11 @@ class Terms(Struct):
 def assign(target: Vector, source: Vector) -> None:
     for i in range(len(target)):
         target[i] = source[i]
+
+
+@kernel
+def distance(a: Vector, b: Vector) -> float:
+    squares = 0.0
+    for i in range(len(a)):
+        squares += (a[i] - b[i]) ** 2
+    return math.sqrt(squares)
