@@ -1,7 +1,7 @@
 """The online tracker's constants.
 
 Lengths are in dithers and values in units of the noise, unless a comment says otherwise, so none
-of these depends on a plant's units. Those given to two figures were fitted on simulated plants.
+of these depends on a plant's units. Their sizes were fitted on simulated plants.
 """
 
 import math
@@ -24,17 +24,17 @@ SCORE_DECAY = 0.992  # A filter is judged on its last 125 forecasts or so,
 SCORE_FLOOR = 12.0  # and is never so far behind that a few cannot restore it.
 FREEDOM = 8.0  # Of the t distribution that judges them.
 FIRST_SLOPE = 30.0  # The variance of a slope that is unknown,
-FIRST_BEND = 0.1  # and of a curvature: about what a dither of the right size would meet.
+FIRST_BEND = 0.08  # and of a curvature: about what a dither of the right size would meet.
 BEND_OWN = 0.18  # The variance of one axis's own curvature, over that which all share.
 BEND_AGEING = 0.0002  # The relative variance that curvature gains in a tick,
-BEND_TRAVEL = 0.004  # and in a dither of travel, since no plant is really quadratic.
+BEND_TRAVEL = 0.0035  # and in a dither of travel, since no plant is really quadratic.
 CURVE_MEMORY = 25.0  # Those are for a filter with this memory, and more for a quicker one.
 BEND_FLOOR = 0.001  # A squared curvature, so that flat ground can start to curve.
 LONGEST_AGEING = 100.0  # Ticks. After a longer gap, the gradient is unknown anyway.
 
 # The level's own drift, as a variance for a tick.
 FIRST_LEVEL_DRIFT = 0.1
-LEAST_LEVEL_DRIFT = 0.01  # Slow changes of level say little of the gradient in any case.
+LEAST_LEVEL_DRIFT = 0.015  # Slow changes of level say little of the gradient in any case.
 MOST_LEVEL_DRIFT = 300.0
 LEVEL_ADAPTATION = 0.1  # It can grow tenfold in about 20 ticks.
 RATE_SHARE = 0.1  # The rate's drift over the square of the level's. 1/4 would damp critically.
@@ -42,12 +42,17 @@ RATE_DECAY = 0.97
 
 # Noise, and readings that are not to be believed. Errors are in standard deviations.
 NOISE_RATE = 0.015
-CALM, CALM_RATE = 0.15, 0.15  # Below this mean squared error, the noise is cut at this rate.
+CALM, CALM_RATE = 0.2, 0.15  # Below this mean squared error, the noise is cut at this rate.
+CALM_WEIGHT = 0.2  # Of the latest error in that mean.
 CLIP = 2.8  # A larger error counts as this one (Huber's rule),
 SURPRISE = 6.0  # and beyond this, it counts for ever less.
 WINDOW = 5  # Readings that start a model: the fewest whose median withstands two false ones.
 COLLAPSE = 15.0  # A window this much narrower than the noise occurs by chance once in 10^6.
 FROZEN = 7.0  # A run of equal readings is a frozen sensor if its chance is below exp(-7).
+FIRST_REPEAT_RATE, MOST_REPEAT_RATE = 0.3, 0.9  # So a run of 67 always is.
+LEAST_REPEAT_RATE = 0.001  # And a single repeat never is.
+REPEAT_WEIGHT = 0.03  # Of the latest reading, in the rate of repeats.
+RESOLUTION_GROWTH = 1.01  # A meter's least step is slowly forgotten, in case its range changes.
 SIGNAL = 4.0  # Standard errors that show the readings to depend on the setting,
 SIGNAL_DOUBT = 15.0  # or twice as many after only this many readings.
 LEVEL_SIGNAL = 2.0  # A change of level needs twice as many, since its own error is not counted.
@@ -62,10 +67,13 @@ FLAT = 0.05  # A level that has made up less than this share of a break has not 
 NEAR = 30.0  # A trial further from the centre is not the model's business.
 
 # A lagging sensor.
-LAG_LEAST = 0.18  # A smaller share is within the estimate's error, and does no harm.
+LAG_LEAST = 0.2  # A smaller share is within the estimate's error, and does no harm.
 LAG_PRIOR = 22.0  # The information with which it starts from 0.
-LAG_CLIP = 4.0  # No reading tells more than one with an effect of this size,
+LAG_CLIP = 2.0  # No reading tells more than one with an effect of this size,
 ECHO_CLIP = 5.0  # or of this, after a visit elsewhere.
+LAG_MOST = 0.9
+LAG_GATE = 3.0  # A larger error is a fall or a spike, and says nothing of lag.
+LAG_KEPT = 0.6  # The share of the estimate that outlasts a break.
 LAG_MEMORY = 0.995
 LAG_WASHOUT = 0.3  # Only quick changes count, as slow ones are confused with the level's.
 
@@ -75,16 +83,18 @@ WIDEST_DITHER = 0.15
 FINEST_DITHER = 1e-5
 FURTHEST = 0.25  # No variable is dithered by more,
 EDGE_SHARE = 0.5  # or by more than this share of the way to a bound, where plants misbehave.
+# A whole variable's dither, in cells. It moves a cell with about the square as its probability.
+FIRST_CELLS, WIDEST_CELLS, FINEST_CELLS = 0.3, 0.5, 0.05
 NEW_GROUND = 1.7  # On another hill, it starts within this factor of its first size.
-BALANCE, BALANCE_POWER = 1.1, 0.12  # Its size over the centre's error: this / variables^power.
+BALANCE, BALANCE_POWER = 1.0, 0.12  # Its size over the centre's error: this / variables^power.
 LEAST_COST, LEAST_COST_POWER = 0.16, 0.4  # Likewise its least bend, so that a change is felt.
 FIRST_COST = 8.0  # That many times more, until it has been seen to have an effect.
-OPTIMISM = 0.2  # It supposes a curvature this many errors lower, and so finds out,
-DITHER_CAUTION = 0.3  # but at least this many errors above 0.
+OPTIMISM = 0.22  # It supposes a curvature this many errors lower, and so finds out,
+DITHER_CAUTION = 0.27  # but at least this many errors above 0.
 TRAVEL = 0.09  # It is at least this share of the way that is left to go.
-ADAPTATION = 0.125  # The share of the way to the wanted size that a tick covers,
-GROWTH, SHRINKAGE = 0.032, 0.075  # within these rates,
-TRAVEL_GROWTH = 0.1  # or this one on the way to a far optimum, or after a setback.
+ADAPTATION = 0.11  # The share of the way to the wanted size that a tick covers,
+GROWTH, SHRINKAGE = 0.027, 0.075  # within these rates,
+TRAVEL_GROWTH = 0.11  # or this one on the way to a far optimum, or after a setback.
 STEEP = 1.5  # On a slope this clear, it grows half as fast, or it would outgrow the peak.
 PINNED = 0.7  # Dithering by w away from a bound costs 0.4 w times the push, or bend / 2.
 PIN_RATE = 0.2
@@ -92,11 +102,12 @@ LONGEST_HOLD = 6.0  # Limited steps towards one side of the centre.
 
 # The centre's steps.
 STEP_GAIN = 0.75  # The share of a Newton step.
-CAUTION = 0.41  # Errors added to the curvature, as too little of it would overshoot.
-STRIDE = 1.5  # The longest step, over the fourth root of the number of variables.
-LEASH = 3.5  # How far the centre may be from the mean of the trials that read well,
+CAUTION = 0.44  # Errors added to the curvature, as too little of it would overshoot.
+STRIDE = 2.0  # The longest step, over the fourth root of the number of variables.
+LEASH = 4.0  # How far the centre may be from the mean of the trials that read well,
 REFUGE_RATE = 0.3  # which is over about the last four.
 LATE_GAIN, LATE_GROWTH = 0.05, 0.1  # Each tick of lateness slows steps and growth by so much.
+LATENESS_RATE = 0.1
 DRIFT_RATE = 0.01  # `status` gives the drift over about the last 100 ticks.
 
 # Setbacks.
@@ -117,7 +128,7 @@ CLIFF_BACK_OFF = 2.0
 CLIFF_EVIDENCE = 2.5  # Log odds, which take three or four falls on the same side.
 MOST_EVIDENCE = 8.0  # So that a cliff which has gone is soon given up.
 CLIFF_MEMORY = 400.0  # Ticks without a fall.
-CLIFF_SLOPE, CLIFF_DRIFT = 1.0, 0.02  # The probit's first variance of slope; its level's drift;
+CLIFF_SLOPE, CLIFF_DRIFT = 1.0, 0.03  # The probit's first variance of slope; its level's drift;
 CLIFF_TURN = 40.0  # and its gradient's memory.
 CLIFF_MISS = 0.001  # The chance of no fall beyond the edge.
 CLIFF_LEVEL = -1.5  # The centre is first supposed safe by this margin,

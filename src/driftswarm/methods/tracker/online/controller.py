@@ -150,7 +150,7 @@ class Controller(Struct):
         if self.hazards.trips(constraints):
             steering.hold(steering.refuge, 1)
         elif self.unconfirmed == 0 or self.confirm():
-            steering.steer()
+            steering.steer(self.unconfirmed == 0)
         else:
             self.search_for_signal()
             steering.hold(self.home, 0)
@@ -165,6 +165,7 @@ class Controller(Struct):
         if change > c.LEVEL_SIGNAL * model.significance() or model.is_curved():
             self.unconfirmed = 0
         elif model.is_sloped():
+            self.search_for_signal()
             self.unconfirmed = min(self.unconfirmed, c.WINDOW)
         else:
             self.unconfirmed += 1
@@ -265,6 +266,8 @@ class Controller(Struct):
         elif self.has_model and self.unconfirmed == 0:
             assign(self.home, self.centre)
             self.trusted_level, self.unconfirmed, self.widening = model.level, 1, 1.0
+        if self.has_model:
+            model.lag.doubt()
         self.hazards.forget_cliff()
         self.broken_level, self.steering.setbacks.best = level, math.inf
         model.restart(self.centre, level, sensor.scatter(0))

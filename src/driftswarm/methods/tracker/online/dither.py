@@ -30,7 +30,7 @@ class Dither(Struct):
 
     @classmethod
     def of(cls, terms: Terms, cells: Vector, is_unordered: Flags) -> "Dither":
-        lengths = np.maximum(c.FIRST_DITHER, 0.3 * cells)
+        lengths = np.maximum(c.FIRST_DITHER, c.FIRST_CELLS * cells)
         return cls(
             terms=terms,
             cells=cells,
@@ -95,7 +95,8 @@ class Dither(Struct):
         for k in range(self.terms.dim):
             length = math.sqrt(self.slope(self.axes[k], k))
             longest = max(
-                longest, length * min(1.0, 2.0 * c.WIDEST_DITHER / (self.cells[k] + 1e-9))
+                longest,
+                length * min(1.0, c.WIDEST_DITHER / c.WIDEST_CELLS / (self.cells[k] + 1e-9)),
             )
         return longest
 
@@ -104,7 +105,10 @@ class Dither(Struct):
         if self.is_unordered[k] or math.isnan(factor):
             return
         length, cell = math.sqrt(self.slope(self.axes[k], k)), self.cells[k]
-        least, most = max(c.FINEST_DITHER, 0.05 * cell), max(c.WIDEST_DITHER, 0.5 * cell)
+        least, most = (
+            max(c.FINEST_DITHER, c.FINEST_CELLS * cell),
+            max(c.WIDEST_DITHER, c.WIDEST_CELLS * cell),
+        )
         factor = min(max(factor * length, least), most) / length
         for i in self.terms.coupled_to(k):
             self.axes[k, i] *= factor

@@ -46,13 +46,13 @@ class Filters(Struct):
     variance: Vector  # with the noise counted.
     noise: Vector  # A standard deviation.
     counts: Vector  # Readings since the lane was reset.
-    past_errors: Vector
+    past_errors: Vector  # Running means of the errors and of their squares.
     recent_squares: Vector
     level_drift: Vector  # The variances that a tick adds to the level,
     walk: Vector  # to the gradient,
     swerve: Vector  # and to the gradient's rate.
     persistence: Vector  # The share of that rate that outlasts a tick.
-    curves: Vector  # 0 for a lane that is only a plane.
+    curves: Vector  # Multiplies the curvature's drift; 0 for a lane that is only a plane.
     shifts: Vector  # `update` moves the mean by this many gains,
     weights: Vector  # and takes this many squared gains from the covariance.
     amounts: Vector  # What the `blur` methods add.
@@ -154,7 +154,7 @@ class Filters(Struct):
         self.weights[lane], self.shifts[lane] = weight / variance, error * noise / variance**0.5
         self.counts[lane] += 1.0
         rate = max(c.NOISE_RATE, 1.0 / (self.counts[lane] + 2.0))
-        self.recent_squares[lane] += 0.2 * (error * error - self.recent_squares[lane])
+        self.recent_squares[lane] += c.CALM_WEIGHT * (error * error - self.recent_squares[lane])
         is_calm = self.recent_squares[lane] < c.CALM
         noise *= math.sqrt(1.0 + max(rate, c.CALM_RATE * is_calm) * (error * error - 1.0))
         self.noise[lane] = max(noise, least_noise, 1e-14 * abs(self.forecast[lane]), c.LARGEST**-1)

@@ -111,7 +111,7 @@ class Hazards(Struct):
                 filters.reset(k, constraints[k], sensors.resolutions[k], c.FIRST_SLOPE)
                 is_used[k] = self.is_measured = True
                 continue
-            if not is_used[k] if is_young else sensors.is_flag(k):
+            if (is_young and not is_used[k]) or (not is_young and sensors.is_flag(k)):
                 is_used[k] = False
                 continue
             error = filters.error(k, constraints[k]) if is_used[k] else math.nan

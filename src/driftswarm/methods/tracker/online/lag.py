@@ -43,6 +43,12 @@ class Lag(Struct):
             self.sensed[i] = self.sensitivity[i] = 0.0
         self.mean_effect = self.mean_shape = self.echo = self.echo_sensitivity = 0.0
 
+    @inline
+    def doubt(self) -> None:
+        """A wrong share can cause the breaks that keep it from being corrected."""
+        self.estimate *= c.LAG_KEPT
+        self.information = 0.0
+
     @kernel
     def feel(self, features: Vector) -> None:
         share = self.share()
@@ -72,15 +78,15 @@ class Lag(Struct):
         echo = self.echo_sensitivity / noise
         largest = max(max(abs(effect), abs(shape)) / c.LAG_CLIP, abs(echo) / c.ECHO_CLIP)
         effect, scale = effect + echo, 1.0 / max(math.sqrt(variance), largest)
-        error *= scale * math.sqrt(variance)
-        if not math.isfinite(effect * shape):
+        is_outlier = abs(error) > c.LAG_GATE and abs(echo) < 1.0
+        effect, shape, error = scale * effect, scale * shape, scale * math.sqrt(variance) * error
+        if is_outlier or abs(error) > c.LAG_GATE or not math.isfinite(effect * shape * error):
             return
-        effect, shape = scale * effect, scale * shape
         # A model that is merely too steep must not pass for a lag.
         self.overlap = c.LAG_MEMORY * self.overlap + effect * shape
         self.shape_squares = c.LAG_MEMORY * self.shape_squares + shape * shape
         effect -= shape * self.overlap / (self.shape_squares + 1e-9)
         self.information = c.LAG_MEMORY * self.information + effect * effect
-        error = min(max(error, -c.CLIP), c.CLIP) - (self.estimate - self.share()) * effect
+        error -= (self.estimate - self.share()) * effect
         estimate = self.estimate + effect * error / (self.information + c.LAG_PRIOR)
-        self.estimate = min(max(estimate, -c.LAG_LEAST), 0.95)
+        self.estimate = min(max(estimate, -c.LAG_LEAST), c.LAG_MOST)

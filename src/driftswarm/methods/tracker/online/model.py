@@ -36,7 +36,7 @@ class Model(Struct):
     def of(cls, dither: Dither) -> "Model":
         terms = dither.terms
         filters = Filters.of(dither, c.MEMORIES)
-        filters.curves[:] = (c.CURVE_MEMORY * (filters.walk + filters.swerve**0.5) ** 0.5)
+        filters.curves[:] = c.CURVE_MEMORY * (filters.walk + filters.swerve**0.5) ** 0.5
         return cls(
             terms=terms,
             dither=dither,

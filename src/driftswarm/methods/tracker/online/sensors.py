@@ -35,7 +35,7 @@ class Sensors(Struct):
         return cls(
             windows=np.zeros((count, c.WINDOW)),
             latest=np.full(count, math.inf),
-            repeat_rates=np.full(count, 0.3),
+            repeat_rates=np.full(count, c.FIRST_REPEAT_RATE),
             resolutions=np.full(count, math.inf),
             gaps=np.zeros(c.WINDOW),
             order=np.zeros(c.WINDOW, np.int64),
@@ -50,7 +50,9 @@ class Sensors(Struct):
     @inline
     def is_frozen(self, k: int) -> bool:
         """A coarse meter repeats itself too, so the run must be unlikely for this sensor."""
-        return bool(self.repeats[k] * math.log(min(self.repeat_rates[k], 0.9)) < -c.FROZEN)
+        return bool(
+            self.repeats[k] * math.log(min(self.repeat_rates[k], c.MOST_REPEAT_RATE)) < -c.FROZEN
+        )
 
     @kernel
     def note(self, k: int, reading: float) -> None:
@@ -58,10 +60,12 @@ class Sensors(Struct):
             self.repeats[k] += 1
             return
         if not self.is_frozen(k):
-            kept = 1.0 - max(0.03, 1.0 / (self.counts[k] + 2.0))
+            kept = 1.0 - max(c.REPEAT_WEIGHT, 1.0 / (self.counts[k] + 2.0))
             rate = 1.0 - (1.0 - self.repeat_rates[k]) * kept ** float(self.repeats[k])
-            self.repeat_rates[k] = max(kept * rate, 1e-3)
-        self.resolutions[k] = min(1.01 * self.resolutions[k], abs(reading - self.latest[k]))
+            self.repeat_rates[k] = max(kept * rate, c.LEAST_REPEAT_RATE)
+        self.resolutions[k] = min(
+            c.RESOLUTION_GROWTH * self.resolutions[k], abs(reading - self.latest[k])
+        )
         self.counts[k] += 1
         self.windows[k, self.slot(k, 0)], self.latest[k], self.repeats[k] = reading, reading, 0
 
@@ -80,7 +84,9 @@ class Sensors(Struct):
             low, high = min(low, reading), max(high, reading)
         is_broken = math.isnan(error)  # Rounding has ruined the filter.
         has_collapsed = c.COLLAPSE * (high - low) < noise
-        if self.counts[k] >= c.WINDOW and (self.suspects[k] >= patience or has_collapsed or is_broken):
+        if self.counts[k] >= c.WINDOW and (
+            self.suspects[k] >= patience or has_collapsed or is_broken
+        ):
             self.surprises[k] = self.suspects[k] = 0
             return RESTART
         return USE if self.surprises[k] <= 1 else IGNORE
@@ -88,7 +94,9 @@ class Sensors(Struct):
     @inline
     def is_urgent(self, k: int) -> bool:
         """Whether a constraint has been broken twice running, so that a rough model must do."""
-        return bool(self.counts[k] > 1 and min(self.latest[k], self.windows[k, self.slot(k, 1)]) > 0.0)
+        return bool(
+            self.counts[k] > 1 and min(self.latest[k], self.windows[k, self.slot(k, 1)]) > 0.0
+        )
 
     @kernel
     def is_flag(self, k: int) -> bool:

@@ -62,5 +62,7 @@ class Setbacks(Struct):
             furthest = 0.0
             for k in range(len(self.centre)):
                 furthest = max(furthest, abs(self.dither.coordinate(self.centre, self.start, k)))
-            automaton.reinforce(0, 1.0 if furthest > c.ESCAPE or self.dither.longest() > c.BROAD else 0.0)
+            automaton.reinforce(
+                0, 1.0 if furthest > c.ESCAPE or self.dither.longest() > c.BROAD else 0.0
+            )
         return min(stake, c.MOST_STAKE * usual)

@@ -148,7 +148,9 @@ class OnlineState(TicketState):
             assign(self.actuator.position, played if measurement.is_fresh else self.before)
         if tick < self.moved:
             return
-        self.steering.lateness += 0.1 * (min(self.tick - tick, 100) - self.steering.lateness)
+        self.steering.lateness += c.LATENESS_RATE * (
+            min(self.tick - tick, c.LONGEST_AGEING) - self.steering.lateness
+        )
         reading = measurement.value if abs(measurement.value) < c.LARGEST else math.inf
         is_usable = max(reading, value) < math.inf
         if kind != DITHER:

@@ -111,7 +111,7 @@ class Steering(Struct):
         model.resolve(curvature)
 
     @kernel
-    def steer(self) -> None:
+    def steer(self, may_shrink: bool) -> None:
         model, dither, stiffness, step = self.model, self.dither, self.stiffness, self.step
         rates, steepness = model.blend[model.terms.gradient_rate :], 0.0
         for k in range(len(step)):
@@ -121,10 +121,10 @@ class Steering(Struct):
             steepness += slope * slope
         self.move(stiffness, c.STEP_GAIN / (1.0 + c.LATE_GAIN * self.lateness), c.LEASH)
         self.region.pin(self.pinning, math.sqrt(steepness))
-        self.size_dither(steepness)
+        self.size_dither(steepness, c.SHRINKAGE * may_shrink)
 
     @kernel
-    def size_dither(self, steepness: float) -> None:
+    def size_dither(self, steepness: float, shrinkage: float) -> None:
         """Along each axis, the dither should cost about as much as the centre's error does.
 
         That error is slope_error / bend, in dithers, and it falls as the dither widens.
@@ -140,8 +140,10 @@ class Steering(Struct):
             error = model.bend_errors[k]
             bend = max(model.bends[k] - c.OPTIMISM * error, 0.0) + c.DITHER_CAUTION * error
             cost = max(self.balance * model.slope_errors[k], least, stake)
-            change = min(max(c.ADAPTATION * math.log(cost / bend), -c.SHRINKAGE), growth)
-            travel = min(c.ADAPTATION * math.log(c.TRAVEL * abs(self.step[k]) + 1e-9), c.TRAVEL_GROWTH)
+            change = min(max(c.ADAPTATION * math.log(cost / bend), -shrinkage), growth)
+            travel = min(
+                c.ADAPTATION * math.log(c.TRAVEL * abs(self.step[k]) + 1e-9), c.TRAVEL_GROWTH
+            )
             change = max(change, travel)
             dither.stretch(k, 1.0 + change * (eagerness if change > 0.0 else 1.0))
         dither.summarise()
