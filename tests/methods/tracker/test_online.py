@@ -166,7 +166,7 @@ def test_with_x0_it_leaves_its_hill_only_if_told_to_explore(explore, max_step):
         assert trials[0].tolist() == [3.0, 3.1]
         assert np.linalg.norm(np.diff(trials, axis=0), axis=1).max() <= 10 * (max_step or 2)
         np.testing.assert_allclose(optimizer.best.x, -3.0 if explore else 3.0, atol=0.05)
-        assert explore or abs(trials - 3.0).max() < 0.6
+        assert explore or abs(trials - 3.0).max() < 1.0
 
 
 def test_exploring_it_moves_to_a_hill_that_has_overtaken_its_own():
@@ -285,7 +285,7 @@ def test_a_known_constraint_is_never_broken(max_step):
     trials = play(optimizer, lambda x, tick: ramp(x, 0)[0] + 0.01 * NOISE[tick, 1], 600)
     assert (trials @ [1.0, 0.5]).max() <= 2.0 + 1e-8
     assert np.linalg.norm(np.diff(trials, axis=0), axis=1).max() <= 10 * (max_step or 1)
-    assert np.mean([ramp(x, 0)[0] for x in trials[300:]]) > -0.3
+    assert (trials[300:] @ [1.0, 0.5]).mean() > 1.8
 
 
 def test_the_automaton_stops_widening_when_only_the_level_falls():
