@@ -1,8 +1,9 @@
 """`adaptive` on BBOB and on the DPSOLA paper's functions, its cost, and what its automaton adds.
 
-python benchmarks/static_quality.py [bbob] [ablation] [paper] [cost] [large]
+python benchmarks/static_quality.py [bbob] [in_flight] [ablation] [paper] [cost] [large]
 """
 
+import heapq
 import resource
 import statistics
 import sys
@@ -81,6 +82,31 @@ def bbob():
             timing.print_row(dim, f"{budget:,}", f"{instances}, {few}", *cells)
 
 
+def with_workers(problem, budget, seed, workers, sigma):
+    """On a simulated clock: each worker asks when it falls free, and run times are log-normal."""
+    optimizer = ds.Optimizer([(-5, 5)] * problem.meta_data.n_variables, "adaptive", rng=seed)
+    times = np.random.default_rng(seed).lognormal(0, sigma, budget + workers).tolist()
+    running = sorted((times[job], job, optimizer.ask(1)[0].tolist()) for job in range(workers))
+    for job in range(workers, budget + workers):
+        now, _, point = heapq.heappop(running)
+        optimizer.tell(point, value := problem(point))
+        if value <= problem.optimum.y + TARGETS[-1]:
+            break
+        point = optimizer.ask(1)[0].tolist()
+        with_workers.repeats.append(any(point == other for _, _, other in running))
+        heapq.heappush(running, (now + times[job], job, point))
+    return optimizer.best.fun
+
+
+def in_flight():
+    timing.print_heading("In flight", "Run times", "Targets reached", "Repeats of a running point")
+    for workers, sigma in ((4, 1), (16, 0), (16, 0.5), (16, 1), (64, 1)):
+        with_workers.repeats = []
+        reached = shares(with_workers, 10, 5000, 30, workers=workers, sigma=sigma)
+        times = f"Log-normal, sigma {sigma}" if sigma else "Equal"
+        timing.print_row(workers, times, summary(reached), f"{np.mean(with_workers.repeats):.3%}")
+
+
 def ablation():
     timing.print_heading("Evaluations", "Steering", "All", *GROUPS)
     for budget in SETTINGS[0][1]:
@@ -141,7 +167,7 @@ def large(dim=1000, budget=500_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bbob, ablation, paper, cost, large)}
+    parts = {part.__name__: part for part in (bbob, in_flight, ablation, paper, cost, large)}
     print(timing.hardware())
     for name in sys.argv[1:] or parts:
         parts[name]()

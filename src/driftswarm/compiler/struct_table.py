@@ -11,11 +11,17 @@ from driftswarm.compiler.struct import IntMatrix, Struct, numba_type
 Kind = TypeVar("Kind", bound=Struct)
 
 
-def table_of(kind: type[Struct], count: int) -> IntMatrix:
-    """The words of `count` structs, each with the class's defaults. All fields must be scalars."""
+def table_of(kind: type[Struct], count: int, **columns: Any) -> IntMatrix:
+    """The words of `count` structs. All fields must be scalars.
+
+    Each has the class's defaults, but for the whole numbers that `columns` gives by field.
+    """
     if references := [name for name, field in kind._fields.items() if field.is_reference]:
         raise TypeError(f"a table cannot hold {kind.__name__}: {references} are not scalars")
-    return np.tile(np.array(kind()._ints, np.int64), (count, 1))
+    table = np.tile(np.array(kind()._ints, np.int64), (count, 1))
+    for name, column in columns.items():
+        table[:, kind._fields[name].offset] = column
+    return table
 
 
 def _emit(context: Any, builder: Any, sig: Any, values: Any) -> Any:

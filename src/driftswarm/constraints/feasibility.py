@@ -89,7 +89,7 @@ class Feasibility:
         self._has_slopes = False  # They serve one batch, so a checkpoint need not hold them.
         for k, (point, row) in enumerate(zip(points, variables, strict=True)):
             violations[k] = self._mend(driver.codec, point, row, self.allowance(found))
-            found += violations[k] == 0.0
+            found += bool(violations[k] == 0.0)
         sequencer.take_repairs(points, variables, violations)
 
     def values_at(self, variables: Vector) -> Vector:

@@ -113,7 +113,7 @@ class Driver(Struct):
         else:
             batch.values[batch.first + row] = merit
 
-    @kernel
+    @inline
     def accept(self, ticket: int, point: Row, merit: float, value: float, violation: float) -> None:
         measurement = self.ticketed.measurement
         measurement.value = value if math.isfinite(value) else math.inf

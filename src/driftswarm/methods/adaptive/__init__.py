@@ -14,6 +14,7 @@ from driftswarm.methods.adaptive.automaton import PursuitAutomaton
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.pipelined_bfgs import PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
+from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
 from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.state import MAX_POPULATION, AdaptiveState
@@ -51,11 +52,13 @@ class Adaptive(Method):
         tickets, shade = Tickets(), SHADE.within(box, rng, MAX_POPULATION // 2)
         shade.begin(12 + 3 * dim // 2, task.earlier)
         start = padded(dim) if task.x0 is None else as_row(task.x0)
+        cma = PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets)
         return AdaptiveState(
             **task.ticket_fields(particles),
             automaton=PursuitAutomaton.of_kind(self.steering, rng, task.steps),
             tickets=tickets,
-            cma=PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets),
+            cma=cma,
+            model=QuadraticModel.of(cma),
             bfgs=PipelinedBFGS.within(box, np.flatnonzero(task.steps == 0), tickets),
             sampling_round=Round(tickets=tickets),
             shade=shade,

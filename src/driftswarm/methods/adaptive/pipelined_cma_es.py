@@ -13,6 +13,10 @@ from driftswarm.engine.random import Random
 from driftswarm.methods.adaptive.tickets import Tickets
 from driftswarm.parts.cma_es import CMAES
 
+# Late pairs repeat a slope that was already followed, which the path reads as too small a scale.
+# So the scale's logarithm falls by this much for each late point, per point of the generation.
+LATE_DAMPING = 0.05
+
 
 class PipelinedCMAES(CMAES):
     """A generation is made of the mirrored pairs that are complete. The others join the next.
@@ -100,6 +104,7 @@ class PipelinedCMAES(CMAES):
     @kernel
     def take_late_back(self) -> None:
         """After `learn`."""
+        self.scale *= math.exp(-LATE_DAMPING * self.late / max(self.answered, 1))
         self.count, self.answered = self.late, 0
         for index in range(self.late):
             self.values[index], self.serials[index] = (

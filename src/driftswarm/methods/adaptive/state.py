@@ -19,6 +19,7 @@ from driftswarm.methods.adaptive.bfgs import MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
+from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
 from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.tickets import Round, Tickets, index_of, move_of, serial_of
@@ -39,6 +40,7 @@ OVERTAKEN = 0.01  # A CMA-ES run ends when its spread has shrunk to this since i
 # plateau, such gains are a simulation's noise.
 NEGLIGIBLE = 1e-6
 WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
+OVERLAPPING = 0.75  # Batches of delay. A caller who waits for each batch has half of one.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 
@@ -48,6 +50,7 @@ class AdaptiveState(TicketState):
     automaton: PursuitAutomaton
     tickets: Tickets
     cma: PipelinedCMAES
+    model: QuadraticModel
     bfgs: PipelinedBFGS
     shade: SHADE
     shade_round: Round
@@ -113,6 +116,8 @@ class AdaptiveState(TicketState):
             self.sampling.accept(self.best if is_best else point, max(value, self.best_value))
         elif move == CMA_MOVE:
             self.cma.receive(index, serial, value)
+            if self.tickets.delay > OVERLAPPING * self.batch_size and is_feasible(value):
+                self.model.add(point, value)
         elif move == BFGS_MOVE and not self.sampling.is_active:
             self.bfgs.receive(index, serial, value)
         elif move == BFGS_MOVE and self.sampling_round.receives(serial):
@@ -189,8 +194,8 @@ class AdaptiveState(TicketState):
     @inline
     def tend(self) -> None:
         cma, bfgs, sampling = self.cma, self.bfgs, self.sampling
-        # With more points out than a generation has, it would overshoot, and its scale explode.
-        least = max(self.population - self.batch_size // 2, 5, cma.count - cma.answered)
+        # A generation outnumbers its points that are still out, or it would overshoot.
+        least = max(self.population - self.batch_size // 2, 5, 2 * (cma.count - cma.answered))
         if (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least):
             self.tend_cma()
         if sampling.is_active:
@@ -213,6 +218,7 @@ class AdaptiveState(TicketState):
         cma = self.cma
         patience = 20 + 30 * self.box.dim / cma.count
         cma.learn()
+        self.model.guide()
         cma.take_late_back()
         if self.cma_leads and cma.spread < math.inf:
             self.leading_spread = cma.spread
@@ -233,6 +239,7 @@ class AdaptiveState(TicketState):
             # If all that it tried failed, the one place known to work is the better bet.
             is_lost = cma.best == math.inf and self.best_value < math.inf
             cma.start_at(self.best if is_lost else self.spot, CMA_WIDTH)
+            self.model.forget()
 
     @kernel
     def tend_bfgs(self) -> None:

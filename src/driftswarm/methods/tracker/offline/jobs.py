@@ -82,10 +82,8 @@ class Jobs(Struct):
         """For moves that need up to `rows`."""
         fitting = tuning.JOB_COORDINATES // ((rows + 1) * dim)
         count = min(max(fitting, tuning.FEWEST_JOBS), tuning.MOST_JOBS)
-        table = table_of(Job, count)
-        for slot in range(count):
-            job = _as_job(table[slot])
-            job.slot, job.first = slot, slot * (rows + 1) + 1
+        slots = np.arange(count)
+        table = table_of(Job, count, slot=slots, first=slots * (rows + 1) + 1)
         total = count * (rows + 1)
         return cls(table=table, points=padded(total, dim), values=np.zeros(total))
 
