@@ -120,10 +120,11 @@ def late():
             collections.deque(play(plant, ONLINE.replace(max_step=max_step), late), 0)
         return np.mean([plant.mean_trial_error for plant in plants])
 
-    plain = {name: regret(kind, 0, None) for name, kind in PLANTS.items()}
+    kinds = {name: kind for name, kind in PLANTS.items() if name != "database"}  # Too coarse.
+    plain = {name: regret(kind, 0, None) for name, kind in kinds.items()}
     print_heading("Ticks late, `max_step`", "Geometric mean", "Greatest")
     for case in [(0, 0.05), (3, None), (3, 0.05), (10, None), (10, 0.05)]:
-        ratios = {name: regret(kind, *case) / plain[name] for name, kind in PLANTS.items()}
+        ratios = {name: regret(kind, *case) / plain[name] for name, kind in kinds.items()}
         print_ratios(", ".join(map(str, case)), ratios)
 
 

@@ -153,7 +153,7 @@ class Controller(Struct):
             steering.steer(self.unconfirmed == 0)
         else:
             self.search_for_signal()
-            steering.hold(self.home, 0)
+            steering.hold(self.centre, 0)
         model.advance(self.centre, 1.0)
         return True
 
@@ -266,8 +266,8 @@ class Controller(Struct):
         elif self.has_model and self.unconfirmed == 0:
             assign(self.home, self.centre)
             self.trusted_level, self.unconfirmed, self.widening = model.level, 1, 1.0
-        if self.has_model:
-            model.lag.doubt()
+            if self.idle < c.LONGEST_RETREAT:  # After a gap, a break is no fault of the model.
+                model.lag.doubt()
         self.hazards.forget_cliff()
         self.broken_level, self.steering.setbacks.best = level, math.inf
         model.restart(self.centre, level, sensor.scatter(0))

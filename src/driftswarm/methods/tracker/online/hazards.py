@@ -35,7 +35,7 @@ class Hazards(Struct):
     watch: int = 0  # Ticks until the cliff is forgotten.
     evidence: float = 0.0  # The log odds of a cliff against chance.
     is_steep: bool = False  # The falls are bad readings, so missing ones are no part of it.
-    pending: float = 0.0
+    pending: float = 0.0  # The evidence of a fall that is not yet over.
     usual_risk: float = 0.0  # The mean probability of a fall, as forecast.
     chance: float = 0.0  # The probability of a fall anywhere.
 
@@ -139,10 +139,8 @@ class Hazards(Struct):
         filters.shifts[CLIFF] = pull / root
         filters.weights[CLIFF] = min(max(pull * (pull + height), 0.0), 0.9) / root**2
         if not fell:  # A fall counts once it is over, since a jump or an outage starts alike.
-            self.evidence, self.pending = (
-                min(max(self.evidence + self.pending, 0.0), c.MOST_EVIDENCE),
-                0.0,
-            )
+            self.evidence = min(max(self.evidence + self.pending, 0.0), c.MOST_EVIDENCE)
+            self.pending = 0.0
         elif self.pending == 0.0:
             self.pending = math.log(risk / self.usual_risk)
         self.chance += c.CHANCE_RATE * (fell * self.chance / risk - self.chance) + 1e-5
