@@ -208,7 +208,7 @@ def picture():
     for i, (panel, name) in enumerate(zip(panels[1:], plant.variables, strict=False)):
         panel.plot(trials[:, i], ".", markersize=2, label="Trial")
         panel.plot(plant.solutions[:, i], "k", linewidth=1, label="Optimum")
-        panel.set_ylabel(name.capitalize())
+        panel.set_ylabel(name.replace("_", " ").capitalize())
     for panel in panels:
         shade = {"transform": panel.get_xaxis_transform(), "color": "orange", "alpha": 0.2}
         panel.fill_between(range(len(states)), 0, 1, states == "holding", label="Holding", **shade)

@@ -25,10 +25,10 @@ def test_example(script, tmp_path):
     assert EXPECTED[script] in output_of(ROOT / "examples" / script, tmp_path)
 
 
-def test_the_tracker_loses_two_thirds_as_much_solar_energy_as_hill_climbing(tmp_path):
+def test_the_tracker_loses_under_half_as_much_solar_energy_as_hill_climbing(tmp_path):
     output = output_of(ROOT / "examples" / "solar_tracking.py", tmp_path)
     tracker, climber, _ = (100 - float(share) for share in re.findall(r"([\d.]+)%", output))
-    assert tracker < 2 / 3 * climber
+    assert tracker < climber / 2
     assert (tmp_path / "solar_tracking.png").stat().st_size > 0
 
 

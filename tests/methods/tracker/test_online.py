@@ -140,6 +140,13 @@ def test_late_readings_are_used(max_step):
     assert regret(trials)[200:].mean() < 0.018
 
 
+@pytest.mark.parametrize("late", [1, 3, 10])
+def test_a_late_reading_of_x0_does_not_pull_the_next_step_back_there(late):
+    for seed in range(5):
+        trials = play(online(max_step=0.004, rng=seed), noisy_bell, 40, late)
+        assert np.linalg.norm(np.diff(trials, axis=0), axis=1).max() <= 0.04
+
+
 def test_outcomes_may_come_in_any_order_or_never():
     optimizer, rng = online(), np.random.default_rng(0)
     for tick in range(0, 1200, 4):

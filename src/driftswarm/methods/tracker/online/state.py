@@ -49,6 +49,7 @@ class OnlineState(TicketState):
     played: Vector  # The point of the outcome that is being accepted.
     before: Vector  # The setting before the last.
     tick: int = 0
+    answered: int = 0  # The latest tick that has an outcome.
     kind: int = DITHER  # Of the trial at `target`.
     side: int = 0  # Of the centre, for a dither.
     held: int = 0  # Trials so far on that side.
@@ -144,7 +145,9 @@ class OnlineState(TicketState):
         tick, kind = (self.tick, DITHER) if ticket == UNASKED else divmod(ticket, KINDS)
         for i in range(self.box.dim):
             played[i] = point[i]
-        if tick == self.tick:  # The next step starts from where the plant really is.
+        # The next step starts from where the plant really is, unless it has moved on since.
+        self.answered = self.answered if ticket == UNASKED else max(self.answered, tick)
+        if tick == self.answered == self.tick:
             assign(self.actuator.position, played if measurement.is_fresh else self.before)
         if tick < self.moved:
             return
