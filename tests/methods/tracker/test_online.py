@@ -70,6 +70,16 @@ def test_scaling_or_shifting_the_values_changes_nothing(x0, scale, offset):
     np.testing.assert_allclose(other, plain, atol=1e-5)
 
 
+@pytest.mark.parametrize("x0", [(1.0, 0.0), None])
+def test_the_variables_units_change_nothing(x0):
+    scale, shift = np.array([1e-9, 1e5]), np.array([1e-8, -7e6])
+    bounds = np.array(SQUARE) * scale[:, None] + shift[:, None]
+    optimizer = online(bounds, x0 and x0 * scale + shift)
+    other = play(optimizer, lambda x, tick: noisy_bell((x - shift) / scale, tick), 80)
+    plain = play(online(x0=x0), noisy_bell, 80)
+    np.testing.assert_allclose((other - shift) / scale, plain, atol=1e-5)
+
+
 def test_a_level_that_swings_does_not_mislead_it():
     trials = play(online(), lambda x, tick: noisy_bell(x, tick) * (2 + math.sin(tick / 30)), 1500)
     assert regret(trials)[100:].mean() < 0.025

@@ -149,7 +149,7 @@ class Filters(Struct):
     def weigh(self, lane: int, reading: float, least_noise: float) -> None:
         """Prepare a lane's `update`, and learn its noise and how fast its level drifts."""
         error = min(max(self.error(lane, reading), -1e9), 1e9)
-        weight = min(1.0, c.CLIP / abs(error)) * min(1.0, c.SURPRISE / abs(error))
+        weight = (c.CLIP / max(abs(error), c.CLIP)) * (c.SURPRISE / max(abs(error), c.SURPRISE))
         error, noise, variance = weight * error, self.noise[lane], self.variance[lane]
         self.weights[lane], self.shifts[lane] = weight / variance, error * noise / variance**0.5
         self.counts[lane] += 1.0
