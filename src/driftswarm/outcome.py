@@ -89,7 +89,7 @@ def as_answers(answers: Any, count: int, demand: str) -> NDArray[np.float64] | l
     if isinstance(answers, Outcome):
         answers = [answers]
     is_mixed = isinstance(answers, list | tuple) or getattr(answers, "dtype", None) == np.object_
-    if is_mixed and Outcome in map(type, answers):
+    if is_mixed and any(issubclass(kind, Outcome) for kind in set(map(type, answers))):
         found: Any = list(map(as_answer, answers))
         shape: tuple[int, ...] = (len(found),)
     else:

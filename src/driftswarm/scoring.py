@@ -14,7 +14,7 @@ from driftswarm.compiler.struct import Vector
 from driftswarm.engine.method import Method
 from driftswarm.engine.random import Seed
 from driftswarm.engine.search import Search
-from driftswarm.engine.settings import checked
+from driftswarm.engine.settings import checked, naming_unknown_options
 from driftswarm.methods import DEFAULT_DYNAMIC, DEFAULT_STATIC, as_method
 from driftswarm.problems import Problem
 
@@ -199,6 +199,7 @@ class StagedRun:
         )
 
 
+@naming_unknown_options
 def run(
     problem: Problem,
     method: str | Method | Factory | None = None,

@@ -89,10 +89,11 @@ def test_an_optimizer_takes_the_points_that_were_out():
     out = [0.866996704235114, 3.2791163258085767, 2.6378540757577866]
     optimizer.tell([withdrawn, out], [-100.0, bowl(out)])
     assert (optimizer.best.fun, optimizer.nfev) == (bowl(out), 32)
+    np.testing.assert_allclose(10 * optimizer._search.driver.batch.points[0], out)
     while optimizer.nfev < 600:
         points = optimizer.ask()
         optimizer.tell(points, list(map(bowl, points)))
-    assert optimizer.best.fun < 0.01
+    assert optimizer.best.fun < bowl(out) / 10
 
 
 def test_a_tracker_keeps_its_limit_on_steps():

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import driftswarm as ds
-from driftswarm.study import folder, runner
+from driftswarm import files
+from driftswarm.study import runner
 
 RELEASED = Path(__file__).parent / "data/0.1.0"
 OUTPUTS = ["runs.csv", "report.html", "summary.md", "tables.md", "tables.tex"]
@@ -82,7 +83,7 @@ def test_a_file_that_windows_holds_does_not_stop_the_others(
         replace(draft, path)
 
     monkeypatch.setattr(os, "replace", refusing)
-    monkeypatch.setattr(folder, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(files, "RETRY_SECONDS", (0, 0))
     held = pytest.raises(OSError, match=r"runs\.csv \(Access is denied\).*driftswarm report")
     with held if refusals > 1 else contextlib.nullcontext():
         run(small)

@@ -74,6 +74,7 @@ class Checkpointer:
         scheduler.recover(trials, will_recur)
         if changed:
             search.notify_change()
+            search.dispatcher.in_flight.compact(0)  # Their workers are gone.
         how = "" if self._is_exact else ", from the points that another version stored"
         nfev = search.record.nfev + len(scheduler.waiting())
         print(

@@ -4,6 +4,7 @@ Kernels are lazy, cached on disk and exact (no fastmath). They do not allocate, 
 frees them from reference counting. With NUMBA_DISABLE_JIT=1 all of them run as Python.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,13 +15,14 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin
 
-from driftswarm.compiler import ctrl_c
 from driftswarm.compiler.cache import KernelCache, is_own
 from driftswarm.compiler.pipeline import Pipeline
+from driftswarm.interrupts import Interrupts, is_main_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = not getattr(config, "DISABLE_JIT", False)
 _POINTER_RESULTS = (types.float64, types.int64, types.none)
+_interrupts = Interrupts()
 _interpreted: dict[int, Callable[..., Any]] = {}
 
 
@@ -44,7 +46,8 @@ class Kernel(CPUDispatcher):
         return types.Dispatcher(self._fragment)
 
     def compile(self, signature: Any) -> Any:
-        with ctrl_c.postponed():
+        # LLVM calls back into Python, where a KeyboardInterrupt would be dropped.
+        with _interrupts.installed(), _interrupts if is_main_thread() else contextlib.nullcontext():
             return super().compile(signature)
 
     def compiled_for(self, arguments: tuple[Any, ...]) -> Any:

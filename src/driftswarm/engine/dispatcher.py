@@ -48,7 +48,7 @@ class Dispatcher(Sequencer):
         rows, variables = len(driver.tickets), len(driver.scratch)
         return cls(
             driver=driver,
-            in_flight=InFlight.empty(variables, driver.codec.box.dim * driver.has_tickets),
+            in_flight=InFlight.empty(variables, driver.codec.box.dim),
             repeats=repeats,
             outbox=np.zeros((rows, variables)),
             found=np.zeros(rows, np.int64),
@@ -207,12 +207,12 @@ class Dispatcher(Sequencer):
             flight.close(entry)
             if is_ignored:
                 return
-        is_moved = len(moved) > 0
+        is_moved, has_no_row = len(moved) > 0, row == NOWHERE
         if row == NOWHERE and not driver.has_tickets:  # It takes the oldest waiting row's place.
             self.enter_batch()
             row, self.reached = driver.told, max(self.reached, driver.told + 1)
         place = spare if row == NOWHERE else row
-        if is_moved or row == NOWHERE:
+        if is_moved or has_no_row:
             point = batch.points[spare if row == NOWHERE else batch.first + row]
             copy(point, moved if is_moved else flight.points[entry])
         self.values[place], self.violations[place] = driver.record.sign * outcome[0], outcome[1]

@@ -30,7 +30,7 @@ class InFlight(Struct):
     resizable = _COLUMNS + _LINKS
 
     variables: Matrix
-    points: Matrix  # In the box. It has no columns for a batch method, which keeps its own.
+    points: Matrix  # In the box.
     tickets: Ints
     rows: Ints  # Each entry's place,
     batches: Ints  # and the number of the batch that it had it in.
@@ -58,8 +58,7 @@ class InFlight(Struct):
     ) -> None:
         entry, bucket = self.end, bucket_of(variables, len(self.firsts))
         copy(self.variables[entry], variables)
-        for j in range(self.points.shape[1]):
-            self.points[entry, j] = point[j]
+        copy(self.points[entry], point)
         self.tickets[entry], self.rows[entry], self.batches[entry] = ticket, row, batch
         self.times[entry] = time
         self.states[entry], self.links[entry], self.claims[entry] = OPEN, NOWHERE, 0

@@ -68,7 +68,7 @@ class Limits:
         if record.nfev >= self.evaluations:
             return Stop.MAX_EVALS if self.max_evals else Stop.DEFAULT_MAX_EVALS
         if self.max_time is not None and time.perf_counter() >= self.deadline:
-            return Stop.MAX_TIME if is_waiting or driver.state.evaluations else None
+            return Stop.MAX_TIME if driver.state.evaluations else None
         if driver.heeds_convergence and driver.state.converged:
             return Stop.CONVERGED if record.has_answer else Stop.GAVE_UP
         return self._out_of_points(search) if search.skips_points and not is_waiting else None

@@ -12,11 +12,11 @@ from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.in_flight import OPEN
 from driftswarm.engine.merit import merit_of
 from driftswarm.engine.trial import Trial, describe
+from driftswarm.interrupts import Interrupts
 from driftswarm.outcome import Outcome, as_answer, as_answers
 from driftswarm.parallel import Finished, Pool, TimedOutError, WorkerDiedError
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import BATCH_DEMAND, Function, is_fault
-from driftswarm.running.interrupts import Interrupts
 from driftswarm.running.limits import Limits
 from driftswarm.running.options import Options
 

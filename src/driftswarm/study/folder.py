@@ -1,18 +1,18 @@
 """The `--out` folder: who may use it, and which of its files are ours to replace."""
 
 import contextlib
+import io
 import re
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
 
 import filelock
 
+from driftswarm.files import replacing
 from driftswarm.study import store
 
 CREATOR = "a driftswarm study"  # In each figure's metadata.
-RETRY_SECONDS = (0.05, 0.25, 0.7)  # On Windows a virus scanner holds a new file for a moment.
 
 _LEAD = rb"of processor time, by driftswarm "
 _SIGNS = {  # What shows that we wrote a file, in this release or an earlier one.
@@ -57,15 +57,6 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _replace(draft: Path, path: Path) -> None:
-    for seconds in RETRY_SECONDS:
-        with contextlib.suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(seconds)
-    draft.replace(path)
-
-
 class Writer:
     """Replaces outputs one by one. One that cannot be written does not stop the others."""
 
@@ -76,19 +67,15 @@ class Writer:
     def write(self, name: str, fill: Callable[[TextIO], object]) -> None:
         """A full disk or a kill leaves the old file whole."""
         path = self.folder / name
-        draft = path.with_name(f".{path.name}.draft")
         try:
             if _is_foreign(path):
                 raise FileExistsError("a study did not write it, so it is left alone")
             path.parent.mkdir(exist_ok=True)
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                fill(file)
-            _replace(draft, path)
+            with replacing(path) as draft:
+                fill(text := io.TextIOWrapper(draft, "utf-8", newline=""))
+                text.detach()
         except OSError as error:
             self.faults.append(f"{path} ({error.strerror or error})")
-        finally:
-            with contextlib.suppress(OSError):
-                draft.unlink()
 
     def remove_figures_but(self, names: set[str]) -> None:
         """The others showed another study. A copy under a new name is the user's."""
