@@ -6,7 +6,8 @@ can rebind an array or a nested struct, so the compiler may hoist their loads ou
 """
 
 import ctypes
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import (
     Annotated,
     Any,
@@ -22,6 +23,7 @@ import numpy as np
 from numba.core import types
 from numpy.typing import NDArray
 
+from driftswarm.compiler.jit import COMPILED, entry_point
 from driftswarm.compiler.rows_type import ROW, ROWS
 from driftswarm.compiler.struct_type import Field, StructType, register_method
 
@@ -73,6 +75,8 @@ class Struct:
 
     _fields: ClassVar[dict[str, Field]] = {}
     _defaults: ClassVar[dict[str, Any]] = {}
+    _required: ClassVar[set[str]]
+    _blank: ClassVar[dict[str, bytes]]  # The packed defaults, in the order of the fields.
     _size: ClassVar[int] = 0
     _numba_type_: ClassVar[StructType]
     unexported: ClassVar[tuple[str, ...]] = ()  # Fields that `export` and `restore` leave alone.
@@ -94,14 +98,22 @@ class Struct:
         for name, member in vars(cls).items():
             if callable(member) and hasattr(member, "_numba_type_"):
                 register_method(name)
+        cls._required = cls._fields.keys() - cls._defaults.keys()
+        cls._blank = dict.fromkeys(cls._fields, b"")
+        cls._blank |= {
+            name: cls._fields[name].pack(name, each) for name, each in cls._defaults.items()
+        }
         cls._numba_type_ = StructType(cls)
 
     def __init__(self, **values: Any) -> None:
-        values = self._defaults | values
-        if wrong := values.keys() ^ self._fields.keys():
+        fields = self._fields
+        if not self._required <= values.keys() <= fields.keys():
+            wrong = (self._required - values.keys()) | (values.keys() - fields.keys())
             raise TypeError(f"{type(self).__name__}: missing or unknown fields {sorted(wrong)}")
-        packed = b"".join([field.pack(name, values[name]) for name, field in self._fields.items()])
-        words = memoryview(bytearray(packed))
+        packed = self._blank | {
+            name: fields[name].pack(name, each) for name, each in values.items()
+        }
+        words = memoryview(bytearray(b"".join(packed.values())))
         self._ints, self._floats = words.cast("q"), words.cast("d")
         self._references = values
         self._address = ctypes.addressof(ctypes.c_char.from_buffer(words))
@@ -147,6 +159,15 @@ class Struct:
                 getattr(owner, name)[...] = exported[key]
             else:
                 setattr(owner, name, exported[key].item())
+
+
+def bound(function: Callable[..., Any], struct: Struct, *kinds: Any) -> Callable[..., Any]:
+    """A struct's kernel for arguments of these kinds, at the least cost for each call from Python.
+
+    It checks no types, and the caller must keep the struct alive.
+    """
+    compiled = entry_point(function, *map(numba_type, (type(struct), *kinds)))
+    return functools.partial(compiled, struct._address if COMPILED else struct)
 
 
 def prefixed(prefix: str, arrays: Mapping[str, Any]) -> Arrays:

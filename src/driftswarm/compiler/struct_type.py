@@ -65,10 +65,18 @@ class _Model(models.PrimitiveModel):
 
 @unbox(StructType)
 def _unbox(kind: StructType, struct: Any, c: Any) -> Any:
-    number = c.pyapi.object_getattr_string(struct, "_address")
-    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(number), _WORD.as_pointer())
-    c.pyapi.decref(number)
-    return NativeValue(pointer)
+    """From a struct, or from its address, which `bound` passes because that is quicker."""
+    python, builder = c.pyapi, c.builder
+    number = cgutils.alloca_once_value(builder, struct)
+    is_address = builder.icmp_unsigned(
+        "==", python.get_type(struct), python.get_c_object("PyLong_Type")
+    )
+    with builder.if_then(builder.not_(is_address)):
+        builder.store(python.object_getattr_string(struct, "_address"), number)
+        python.decref(builder.load(number))  # The struct holds it too.
+    return NativeValue(
+        builder.bitcast(python.long_as_voidptr(builder.load(number)), _WORD.as_pointer())
+    )
 
 
 @infer_getattr

@@ -53,6 +53,7 @@ class Driver(Struct):
     given_points: Matrix  # and in the box.
     scratch: Vector
     answers: Vector  # Values in the user's direction, for `take`.
+    has_given: bool = False  # Some are in the batch, or still to be placed.
     given_used: int = 0
     given_rows: int = 0  # The batch's first rows are the last given points used, to the last bit.
     target: float = -math.inf  # A merit.
@@ -77,6 +78,7 @@ class Driver(Struct):
             copy(batch.points[batch.first + row], self.given_points[self.given_used + row])
             self.tickets[row] = UNASKED
         self.given_used += self.given_rows
+        self.has_given = self.given_rows > 0 or self.given_used < len(self.given)
 
     @inline
     def advance(self) -> None:
@@ -84,7 +86,7 @@ class Driver(Struct):
         perform(self.advance_at, self.state)
         self.told = 0
         self.heed_changes()
-        if rarely(self.given_rows > 0 or self.given_used < len(self.given)):
+        if rarely(self.has_given):
             self.place_given(self.batch.count)
 
     @kernel
@@ -152,12 +154,12 @@ class Driver(Struct):
         return self.as_seen(merit, value)
 
     @inline
-    def absorb(self, answer: float, has_tickets: bool) -> None:
+    def absorb(self, answer: float, has_tickets: bool, is_kept: bool) -> None:
         """Take the value of row `told`, whose variables the table has."""
         record, row = self.record, self.told
         value = merit = record.sign * answer
         record.nfev += 1
-        if self.trials.is_kept:
+        if is_kept:
             self.trials.commit(record.nfev, value)
         if rarely(not record.is_routine(value)):
             self.decode_apart(row, self.scratch)
@@ -188,16 +190,16 @@ class Driver(Struct):
         self.place_given(batch.count)
 
     @inline
-    def evaluate_rows(self, objective: Objective, has_tickets: bool) -> None:
-        """Up to `until`. Each kind of method gets a loop of its own, without the other's tests."""
+    def evaluate_rows(self, objective: Objective, has_tickets: bool, is_kept: bool) -> None:
+        """Up to `until`. Constant flags give a loop of its own, without the other cases' tests."""
         record, trials, variables = self.record, self.trials, objective.variables
         while record.nfev < self.until:
             if has_tickets and self.told == self.batch.count:
                 self.begin_batch(len(self.tickets))
             self.decode(self.told, variables)
-            if trials.at >= trials.deferred:
+            if is_kept and trials.at >= trials.deferred:
                 copy(trials.variables[trials.at], variables)
-            self.absorb(call(objective.evaluate_at, objective), has_tickets)
+            self.absorb(call(objective.evaluate_at, objective), has_tickets, is_kept)
             if rarely(objective.changed):
                 objective.changed = False
                 if self.state.informed:
@@ -206,11 +208,14 @@ class Driver(Struct):
     @allocating_kernel  # Only so that it can carry an exception with a computed message.
     def drive(self, objective: Objective) -> None:
         if self.has_tickets:
-            self.evaluate_rows(objective, True)
+            self.evaluate_rows(objective, True, self.trials.is_kept)
+            return
+        if self.told == self.batch.count:
+            self.begin_batch(0)
+        if self.trials.is_kept:
+            self.evaluate_rows(objective, False, True)
         else:
-            if self.told == self.batch.count:
-                self.begin_batch(0)
-            self.evaluate_rows(objective, False)
+            self.evaluate_rows(objective, False, False)
 
     @unlocked_kernel
     def drive_unlocked(self, objective: Objective) -> None:
@@ -233,7 +238,7 @@ class Driver(Struct):
             if trials.at >= trials.deferred and not is_soon_overwritten:
                 self.decode(self.told, trials.variables[trials.at])
             trials.seconds[trials.at] = each
-            self.absorb(self.answers[row], self.has_tickets)
+            self.absorb(self.answers[row], self.has_tickets, True)
         if self.told == self.batch.count:
             self.begin_batch(len(self.tickets))
         return min(self.batch.count - self.told, self.until - self.record.nfev)

@@ -45,7 +45,7 @@ class InFlight(Struct):
 
     @classmethod
     def empty(cls, variables: int, dim: int) -> "InFlight":
-        return cls(**_arrays(1, variables, dim))
+        return cls(**_arrays(2, variables, dim))
 
     @inline
     def first_like(self, variables: Vector) -> int:

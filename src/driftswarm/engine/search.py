@@ -122,6 +122,7 @@ class Search:
         """Have these take the first rows of the next batches."""
         driver = self.driver
         driver.rebind(
+            has_given=True,
             given=np.vstack([driver.given, points]),
             given_points=np.vstack([driver.given_points, _encoded(driver.codec, points)]),
         )

@@ -15,7 +15,7 @@ from driftswarm.engine.trial import Trial
 MAX_TRIALS, MAX_BYTES = 100_000, 50_000_000
 # A discrete space's points are worth more, since each that is kept is never paid for again.
 MAX_DISCRETE_TRIALS, MAX_DISCRETE_BYTES = 2**20, 250_000_000
-LATEST_TRIALS, LATEST_BYTES, LEAST_LATEST = 1000, 100_000, 10  # Few enough to stay in the cache.
+LATEST_TRIALS, LATEST_BYTES, LEAST_LATEST = 1000, 32_000, 10  # Few enough to stay in the cache.
 
 Notes = dict[int, dict[str, Any]]  # A trial's error and its outcome's other keywords, by `nfev`.
 
@@ -61,7 +61,9 @@ class Trials(Struct):
     seconds: Vector
     at: int = 0  # The next row.
     has_wrapped: bool = False
-    deferred: int = 0  # The rows before this one get their points only from `write_points`.
+    deferred: int = (
+        0  # The rows before this one get their points and numbers only from `write_points`.
+    )
 
     @classmethod
     def empty(cls, variables: int, head: int | None) -> "Trials":
@@ -76,7 +78,6 @@ class Trials(Struct):
             values=np.empty(rows),
             violations=np.zeros(rows),
             seconds=np.empty(rows),
-            deferred=int(head is None),
         )
         vars(trials)["notes"] = {}
         return trials
@@ -90,7 +91,9 @@ class Trials(Struct):
     def commit(self, number: int, value: float) -> None:
         """Row `at` holds the point. Give it its value, and move on."""
         at = self.at
-        self.numbers[at], self.values[at], self.at = number, value, at + 1
+        self.values[at], self.at = value, at + 1
+        if at >= self.deferred:
+            self.numbers[at] = number
         if rarely(at + 1 == len(self.values)):
             self.at, self.has_wrapped = self.head, True
 
@@ -106,7 +109,11 @@ class Trials(Struct):
             count = self.lasting
             again = Trials.empty(self.variables.shape[1], count)
             replay(again, self.values[:count])
-            self.variables[:count], self.deferred = again.variables[:count], 0
+            self.variables[:count], self.numbers[:count] = (
+                again.variables[:count],
+                again.numbers[:count],
+            )
+            self.deferred = 0
             del vars(self)["replay"]
 
     @property

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftswarm.compiler.jit import entry_point
-from driftswarm.compiler.struct import Arrays, Ints, Matrix, Vector, numba_type, prefixed, under
+from driftswarm.compiler.struct import Arrays, Ints, Matrix, Vector, bound, prefixed, under
 from driftswarm.constraints.feasibility import Feasibility
 from driftswarm.engine.dispatcher import NEEDS_REPAIR, Dispatcher
 from driftswarm.engine.method import Method
@@ -98,26 +97,21 @@ class AskTell:
         """Whether some points may be answered without an evaluation."""
         return self.remembers or self.earlier > 0 or self.feasibility is not None
 
-    def _kernel(self, function: Any, *arguments: Any) -> Callable[..., Any]:
-        """A kernel of the dispatcher, without the cost of dispatch."""
-        compiled = entry_point(function, *map(numba_type, (Dispatcher, *arguments)))
-        return functools.partial(compiled, self.dispatcher)
-
     @functools.cached_property
     def hand_out(self) -> Callable[[int, bool, bool], int]:
-        return self._kernel(Dispatcher.hand_out, int, bool, bool)
+        return bound(Dispatcher.hand_out, self.dispatcher, int, bool, bool)
 
     @functools.cached_property
     def tell_values(self) -> Callable[[Matrix], bool]:
-        return self._kernel(Dispatcher.tell, Matrix)
+        return bound(Dispatcher.tell, self.dispatcher, Matrix)
 
     @functools.cached_property
     def _match(self) -> Callable[[Matrix, Ints], int]:
-        return self._kernel(Dispatcher.match, Matrix, Ints)
+        return bound(Dispatcher.match, self.dispatcher, Matrix, Ints)
 
     @functools.cached_property
     def _settle(self) -> Callable[[int, Vector, Vector, Vector, float], None]:
-        return self._kernel(Dispatcher.settle, int, Vector, Vector, Vector, float)
+        return bound(Dispatcher.settle, self.dispatcher, int, Vector, Vector, Vector, float)
 
     def ask(self, count: int, overlaps: bool, skips_repeats: bool = True) -> Matrix:
         """At most so many new points, of one batch. There are none if all of it cost nothing."""

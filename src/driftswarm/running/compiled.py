@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from driftswarm.compiler.jit import entry_point
-from driftswarm.compiler.struct import Matrix, numba_type
+from driftswarm.compiler.struct import Matrix, bound
 from driftswarm.engine.driver import Driver
 from driftswarm.engine.python_objective import PythonObjective
 from driftswarm.engine.search import driving
@@ -125,17 +124,16 @@ class CompiledLoop:
 
     def _with_batch_objective(self) -> None:
         call, driver, deadline = self._caller(), self._search.driver, self._limits.deadline
-        fill = entry_point(Driver.fill, *map(numba_type, (Driver, Matrix)))
-        take = entry_point(Driver.take, *map(numba_type, (Driver, int, float)))
+        fill, take = bound(Driver.fill, driver, Matrix), bound(Driver.take, driver, int, float)
         answers, width, empty = driver.answers, len(driver.scratch), np.empty
         view: Any = (
             answers.data
         )  # It takes only floats of the right shape, and checks them quickest.
         driver.until = self._until()
-        count, started = take(driver, 0, 0.0), perf_counter()
+        count, started = take(0, 0.0), perf_counter()
         while count > 0:
             points = empty((count, width))  # The objective may edit it, or keep it.
-            fill(driver, points)
+            fill(points)
             values = call(points)
             try:
                 view[:count] = values
@@ -144,6 +142,6 @@ class CompiledLoop:
                     raise _MoreThanNumbersError(found) from None
                 answers[:count] = found
             now = perf_counter()
-            count, started = take(driver, count, now - started), now
+            count, started = take(count, now - started), now
             if now >= deadline:
                 return
