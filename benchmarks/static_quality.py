@@ -82,7 +82,7 @@ def bbob():
             timing.print_row(dim, f"{budget:,}", f"{instances}, {few}", *cells)
 
 
-def with_workers(problem, budget, seed, workers, sigma):
+def with_workers(problem, budget, seed, workers, sigma, repeats):
     """On a simulated clock: each worker asks when it falls free, and run times are log-normal."""
     optimizer = ds.Optimizer([(-5, 5)] * problem.meta_data.n_variables, "adaptive", rng=seed)
     times = np.random.default_rng(seed).lognormal(0, sigma, budget + workers).tolist()
@@ -93,7 +93,7 @@ def with_workers(problem, budget, seed, workers, sigma):
         if value <= problem.optimum.y + TARGETS[-1]:
             break
         point = optimizer.ask(1)[0].tolist()
-        with_workers.repeats.append(any(point == other for _, _, other in running))
+        repeats.append(any(point == other for _, _, other in running))
         heapq.heappush(running, (now + times[job], job, point))
     return optimizer.best.fun
 
@@ -101,10 +101,10 @@ def with_workers(problem, budget, seed, workers, sigma):
 def in_flight():
     timing.print_heading("In flight", "Run times", "Targets reached", "Repeats of a running point")
     for workers, sigma in ((4, 1), (16, 0), (16, 0.5), (16, 1), (64, 1)):
-        with_workers.repeats = []
-        reached = shares(with_workers, 10, 5000, 30, workers=workers, sigma=sigma)
+        repeats = []
+        reached = shares(with_workers, 10, 5000, 30, workers=workers, sigma=sigma, repeats=repeats)
         times = f"Log-normal, sigma {sigma}" if sigma else "Equal"
-        timing.print_row(workers, times, summary(reached), f"{np.mean(with_workers.repeats):.3%}")
+        timing.print_row(workers, times, summary(reached), f"{np.mean(repeats):.3%}")
 
 
 def ablation():
