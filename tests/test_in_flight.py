@@ -75,6 +75,9 @@ def test_only_the_oldest_lost_points_are_forgotten(monkeypatch):
     optimizer.tell(slow, [9.0])
     points = [optimizer.ask(1) for _ in range(2000)]
     optimizer.tell(points[-100], [9.0])
+    optimizer.tell(optimizer.ask(100), np.ones(100))
+    with pytest.raises(ValueError, match="count must be at most 100"):
+        optimizer.ask(101)
     with pytest.raises(ValueError, match="never asked"):
         optimizer.tell(points[500], [9.0])
 

@@ -26,7 +26,6 @@ from driftswarm.running.ask_tell import AskTell
 from driftswarm.space import Bounds, Point, Space
 from driftswarm.warm_start import as_warm_start
 
-MOST_ASKED = 1_000_000
 REPEATS_SKIPPED = 1000  # After so many in a row, `ask` gives a point that was tried before.
 MOST_RULED_OUT = 10_000  # After so many infeasible points in a row, `ask` gives up.
 
@@ -98,7 +97,8 @@ class Optimizer:
 
     def _ask_for_more(self, points: Matrix, count: int | None) -> Matrix:
         search, dispatcher, has_tickets = self._search, self._search.dispatcher, self._has_tickets
-        wanted = checked("count", count, int, 1, MOST_ASKED) if count and has_tickets else 1
+        most_asked = dispatcher.in_flight.most_remembered
+        wanted = checked("count", count, int, 1, most_asked) if count and has_tickets else 1
         parts, found, fruitless = [points], len(points), 0
         while found < wanted:
             is_spent = dispatcher.repeats.settled >= dispatcher.size or fruitless > REPEATS_SKIPPED

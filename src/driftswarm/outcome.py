@@ -90,7 +90,10 @@ def as_answers(answers: Any, count: int, demand: str) -> NDArray[np.float64] | l
         answers = [answers]
     is_mixed = isinstance(answers, list | tuple) or getattr(answers, "dtype", None) == np.object_
     if is_mixed and any(issubclass(kind, Outcome) for kind in set(map(type, answers))):
-        found: Any = list(map(as_answer, answers))
+        found: Any = [
+            each if isinstance(each, Outcome) else as_floats(each, demand).item()
+            for each in answers
+        ]
         shape: tuple[int, ...] = (len(found),)
     else:
         found = as_floats(answers, demand)

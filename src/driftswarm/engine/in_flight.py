@@ -98,9 +98,13 @@ class InFlight(Struct):
                 self.add(self.variables[old], self.points[old], *place)
                 self.states[self.end - 1] = state
 
+    @property
+    def most_remembered(self) -> int:
+        return min(MAX_IN_FLIGHT, MAX_COORDINATES // int(self.variables.shape[1]))
+
     def make_room(self, wanted: int) -> None:
         """For so many more entries. Two batches of that size are never forgotten."""
-        most = max(2 * wanted, min(MAX_IN_FLIGHT, MAX_COORDINATES // self.variables.shape[1]))
+        most = max(2 * wanted, self.most_remembered)
         needed = 2 * min(self.count, most) + wanted + 64
         if needed > len(self.states):
             capacity, end = 1 << needed.bit_length(), self.end

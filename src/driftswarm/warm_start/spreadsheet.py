@@ -49,7 +49,8 @@ def _table(text: str, space: Space) -> tuple[list[str], list[_Line], str]:
             header = _header(cells, space)
             if set(space.columns) <= set(header):
                 lines = [(reader.line_num, list(map(_plain, row))) for row in reader]
-                rows = [(n, row) for n, row in lines if any(row) and _header(row, space) != header]
+                repeated = list(map(_plain, cells))
+                rows = [(line, row) for line, row in lines if any(row) and row != repeated]
                 return header, rows, delimiter
             nearest = max(nearest, header, key=lambda names: len({*names} & {*space.columns}))
     missing = next(name for name in space.columns if name not in nearest)
