@@ -20,7 +20,7 @@ test: $(VENV)/installed-test
 # The tests again, with the oldest release of each dependency that pyproject.toml allows.
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
-	$(OLDEST)/bin/python -m pip install -q uv deap pvlib pytest pytest-xdist
+	$(OLDEST)/bin/python -m pip install -q uv deap pandas pvlib pytest pytest-xdist
 	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --resolution lowest-direct --reinstall -e ".[dask]"
 	$(OLDEST)/bin/pytest -q $(TESTS)
 
