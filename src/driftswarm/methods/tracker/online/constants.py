@@ -106,7 +106,7 @@ CAUTION = 0.44  # Errors added to the curvature, as too little of it would overs
 STRIDE = 2.0  # The longest step, over the fourth root of the number of variables.
 LEASH = 4.0  # How far the centre may be from the mean of the trials that read well,
 REFUGE_RATE = 0.3  # which is over about the last four.
-LATE_GAIN, LATE_GROWTH = 0.05, 0.1  # Each tick of lateness slows steps and growth by so much.
+LATE_GROWTH = 0.1  # Each tick of lateness slows the dither's growth by so much.
 LATENESS_RATE = 0.1
 DRIFT_RATE = 0.01  # `status` gives the drift over about the last 100 ticks.
 
@@ -123,6 +123,8 @@ SETBACK_REWARD, SETBACK_PENALTY = 0.7, 0.45  # One escape pays for several failu
 # Measured constraints, and cliffs.
 BACK_OFF = 2.0  # Standard errors by which a trial stays inside a constraint.
 CONSTRAINT_MEMORY = 30.0  # Ticks, of its gradient.
+URGENT = 2  # Breaches in a row, after which a rough model must do. One may be noise.
+URGENT_GROWTH = 2.0  # Of the dither at each of them, if it starts in breach.
 FALL = 4.4  # An error that counts as a fall.
 CLIFF_BACK_OFF = 2.0
 CLIFF_EVIDENCE = 2.5  # Log odds, which take three or four falls on the same side.

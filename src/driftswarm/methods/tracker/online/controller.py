@@ -117,7 +117,8 @@ class Controller(Struct):
     @kernel
     def switch(self, i: int, place: float, gap: float) -> None:
         """Change an unordered variable, which shifts the level and leaves the rest."""
-        for point in (self.centre, self.home, self.steering.refuge, self.hazards.filters.origin):
+        steering, origin = self.steering, self.hazards.filters.origin
+        for point in (self.centre, self.home, steering.refuge, steering.trail, origin):
             point[i] = place
         self.model.shift(i, place, gap)
         if not self.has_model or self.is_lost():
@@ -131,8 +132,10 @@ class Controller(Struct):
         if verdict == RESTART:
             self.restart()
         elif verdict == USE:
+            if self.idle > c.LONGEST_RETREAT:  # Or a change of level would pass for a steep slope.
+                model.doubt_level()
             if self.idle > 0:
-                model.advance(self.centre, min(float(self.idle), c.LONGEST_AGEING))
+                model.advance(steering.trail, min(float(self.idle), c.LONGEST_AGEING))
                 error = model.error(reading - model.lag.echo)
             model.lag.learn(model.blend, model.noise, error, model.weighted(model.filters.variance))
             model.learn(reading - model.lag.echo, self.sensor.rounding(0))
@@ -143,6 +146,8 @@ class Controller(Struct):
         self.idle = self.idle + 1 if verdict == IGNORE else 0
         if (verdict != IGNORE and not fell) or self.hazards.is_measured:
             steering.tread(point)
+        if self.hazards.starts_in_breach():  # Staying is unsafe too, so find the slopes quickly.
+            self.dither.widen(c.URGENT_GROWTH)
         if verdict == IGNORE:
             steering.hold(steering.refuge if self.idle < 2 * c.WINDOW else self.centre, self.idle)
             return False
@@ -154,7 +159,7 @@ class Controller(Struct):
         else:
             self.search_for_signal()
             steering.hold(self.centre, 0)
-        model.advance(self.centre, 1.0)
+        model.advance(steering.trail, 1.0)
         return True
 
     @kernel
@@ -236,10 +241,8 @@ class Controller(Struct):
 
     @kernel
     def widen_to(self, widening: float) -> None:
-        for k in range(len(self.centre)):
-            self.dither.stretch(k, widening / self.widening)
+        self.dither.widen(widening / self.widening)
         self.widening = widening
-        self.dither.summarise()
 
     @inline
     def ends_outage(self, level: float) -> bool:

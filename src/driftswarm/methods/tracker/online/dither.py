@@ -115,6 +115,12 @@ class Dither(Struct):
             self.duals[k, i] /= factor
 
     @kernel
+    def widen(self, factor: float) -> None:
+        for k in range(self.terms.dim):
+            self.stretch(k, factor)
+        self.summarise()
+
+    @kernel
     def moderate(self) -> None:
         """Bring every real axis near its first length, for ground that may be quite different."""
         for k in range(self.terms.dim):

@@ -6,7 +6,7 @@ import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import WIDTH
-from driftswarm.compiler.struct import Struct, Vector
+from driftswarm.compiler.struct import Matrices, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.filters import Filters
@@ -30,7 +30,10 @@ class Hazards(Struct):
     region: Region
     filters: Filters
     sensors: Sensors
+    windows: Matrices  # The points of the readings in each sensor's window.
     gradient: Vector
+    outcomes: int = 0  # Since it started here,
+    breaches: int = 0  # and the latest of them in a row that broke a constraint.
     is_measured: bool = False  # Some constraint has a model.
     watch: int = 0  # Ticks until the cliff is forgotten.
     evidence: float = 0.0  # The log odds of a cliff against chance.
@@ -44,9 +47,13 @@ class Hazards(Struct):
         memories = [(c.CONSTRAINT_MEMORY, 3 * c.CONSTRAINT_MEMORY)] * MOST_CONSTRAINTS
         filters = Filters.of(dither, [*memories, (c.CLIFF_TURN, math.inf)])
         filters.curves[CLIFF] = 0.0
-        sensors, gradient = Sensors.of(MOST_CONSTRAINTS), np.zeros(dither.terms.dim)
         return cls(
-            dither=dither, region=region, filters=filters, sensors=sensors, gradient=gradient
+            dither=dither,
+            region=region,
+            filters=filters,
+            sensors=Sensors.of(MOST_CONSTRAINTS),
+            windows=np.zeros((MOST_CONSTRAINTS, c.WINDOW, dither.terms.dim)),
+            gradient=np.zeros(dither.terms.dim),
         )
 
     @inline
@@ -61,13 +68,18 @@ class Hazards(Struct):
     def has_cliff(self) -> bool:
         return bool(self.region.is_used[CLIFF])
 
+    @inline
+    def starts_in_breach(self) -> bool:
+        return 0 < self.outcomes <= min(self.breaches, c.URGENT)
+
     @kernel
     def forget(self) -> None:
         for k in range(WIDTH):
             self.region.is_used[k] = False
         for k in range(MOST_CONSTRAINTS):
             self.sensors.counts[k] = 0
-        self.is_measured, self.watch = False, 0
+        self.is_measured = False
+        self.watch = self.outcomes = self.breaches = 0
 
     @inline
     def forget_cliff(self) -> None:
@@ -102,12 +114,17 @@ class Hazards(Struct):
             self.usual_risk, self.chance = c.FIRST_RISK, c.FIRST_CHANCE
         if self.is_watching():
             self.predict(point)
+        is_breach = False
+        for k in range(len(constraints)):
+            is_breach |= 0.0 < constraints[k] < c.LARGEST
+        self.outcomes, self.breaches = self.outcomes + 1, (self.breaches + 1) * is_breach
         for k in range(len(constraints)):
             if not abs(constraints[k]) < c.LARGEST:
                 continue
             sensors.note(k, constraints[k])
+            assign(self.windows[k, sensors.slot(k, 0)], point)
             is_young = sensors.counts[k] < c.WINDOW
-            if is_young and not is_used[k] and sensors.is_urgent(k):
+            if is_young and not is_used[k] and min(self.breaches, sensors.counts[k]) >= c.URGENT:
                 filters.reset(k, constraints[k], sensors.resolutions[k], c.FIRST_SLOPE)
                 is_used[k] = self.is_measured = True
                 continue
@@ -124,6 +141,19 @@ class Hazards(Struct):
         if self.watch > 0 and fall != SILENT:
             self.weigh_fall(fall > 0)
         if self.is_watching():
+            filters.update()
+        for k in range(len(constraints)):
+            if is_used[k] and filters.counts[k] == 0.0:
+                self.replay(k)
+
+    @kernel
+    def replay(self, k: int) -> None:
+        """Give a new filter the readings that its sensor remembers."""
+        filters, sensors = self.filters, self.sensors
+        for age in range(min(sensors.counts[k], c.WINDOW) - 1, -1, -1):
+            slot = sensors.slot(k, age)
+            self.predict(self.windows[k, slot])
+            filters.weigh(k, sensors.windows[k, slot], sensors.rounding(k))
             filters.update()
 
     @kernel

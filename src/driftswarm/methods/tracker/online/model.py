@@ -73,11 +73,15 @@ class Model(Struct):
         add(self.filters.mean[LEVEL], spread(gap))
         add(self.filters.covariance[LEVEL, LEVEL], spread(1.0))
 
+    @inline
+    def doubt_level(self) -> None:
+        add(self.filters.covariance[LEVEL, LEVEL], spread(1e4))
+
     @kernel
     def loosen(self) -> None:
         """Keep the curvature and the noise, and doubt the rest."""
         filters = self.filters
-        add(filters.covariance[LEVEL, LEVEL], spread(1e4))
+        self.doubt_level()
         for lane in range(WIDTH):
             filters.amounts[lane] = c.FIRST_SLOPE * self.pace(lane)
         filters.blur_slopes(GRADIENT)

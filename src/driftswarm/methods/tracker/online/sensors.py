@@ -91,13 +91,6 @@ class Sensors(Struct):
             return RESTART
         return USE if self.surprises[k] <= 1 else IGNORE
 
-    @inline
-    def is_urgent(self, k: int) -> bool:
-        """Whether a constraint has been broken twice running, so that a rough model must do."""
-        return bool(
-            self.counts[k] > 1 and min(self.latest[k], self.windows[k, self.slot(k, 1)]) > 0.0
-        )
-
     @kernel
     def is_flag(self, k: int) -> bool:
         """Whether a constraint reads the same whenever it is met, and so has no slope to follow."""

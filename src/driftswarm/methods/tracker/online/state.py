@@ -107,7 +107,8 @@ class OnlineState(TicketState):
         steering, share = self.steering, self.steering.model.lag.share()
         is_settled = self.held >= int(1.5 + share / (1.0 - share))
         is_done = is_settled and (self.is_reached or self.held >= c.LONGEST_HOLD)
-        if self.kind == DITHER and self.side > 0 and is_done:
+        is_mirrored = self.side > 0 and not steering.hazards.starts_in_breach()
+        if self.kind == DITHER and is_mirrored and is_done:
             self.side, self.held = -1, 0
         elif self.kind != DITHER or self.side == 0 or (is_done and not self.is_away):
             steering.may_widen, self.side, self.held = self.is_reached, 1, 0

@@ -28,6 +28,7 @@ class Steering(Struct):
     setbacks: Setbacks
     centre: Vector
     refuge: Vector  # The running mean of the trials that read well.
+    trail: Vector  # Where the centre was when the latest reading was taken: the model's origin.
     velocity: Vector  # The centre's mean move in a tick.
     curvature: Vector  # The model's, and what the region adds.
     pinning: Vector
@@ -55,6 +56,7 @@ class Steering(Struct):
             setbacks=Setbacks.of(dither, rng, centre),
             centre=centre,
             refuge=start.copy(),
+            trail=start.copy(),
             velocity=np.zeros(dim),
             curvature=np.zeros(len(dither.moments)),
             pinning=np.zeros(len(dither.moments)),
@@ -88,12 +90,15 @@ class Steering(Struct):
             step[k] = 0.0
         region.project(point, step, self.ones)
         for k in range(len(point)):
-            dither.displace(point, k, min(max(step[k], -c.LEASH), c.LEASH))
+            # A bound can leave the trial many thin dithers out, and it must be able to return.
+            most = c.LEASH + abs(dither.coordinate(point, self.centre, k))
+            dither.displace(point, k, min(max(step[k], -most), most))
 
     @kernel
     def place(self, point: Vector) -> None:
         assign(self.centre, point)
         assign(self.refuge, point)
+        assign(self.trail, point)
 
     @inline
     def tread(self, point: Vector) -> None:
@@ -112,14 +117,16 @@ class Steering(Struct):
 
     @kernel
     def steer(self, may_shrink: bool) -> None:
+        """Take the Newton step from the trail, less the steps that have no reading yet."""
         model, dither, stiffness, step = self.model, self.dither, self.stiffness, self.step
         rates, steepness = model.blend[model.terms.gradient_rate :], 0.0
         for k in range(len(step)):
             slope = model.slopes[k] + self.lateness * dither.slope(rates, k)
             stiffness[k] = max(model.bends[k], 0.0) + c.CAUTION * model.bend_errors[k]
-            step[k] = -slope / stiffness[k] * (not dither.is_unordered[k])
+            in_flight = dither.coordinate(self.centre, self.trail, k)
+            step[k] = -slope / stiffness[k] * (not dither.is_unordered[k]) - in_flight
             steepness += slope * slope
-        self.move(stiffness, c.STEP_GAIN / (1.0 + c.LATE_GAIN * self.lateness), c.LEASH)
+        self.move(stiffness, c.STEP_GAIN, c.LEASH)
         self.region.pin(self.pinning, math.sqrt(steepness))
         self.size_dither(steepness, c.SHRINKAGE * may_shrink)
 
@@ -175,7 +182,9 @@ class Steering(Struct):
             away = dither.coordinate(centre, self.refuge, k)
             slack = leash + dither.cells[k] * dither.duals[k, k]
             dither.displace(centre, k, min(max(gain * step[k], -slack - away), slack - away))
+        behind = self.lateness / (1.0 + self.lateness)
         for i in range(dim):
             centre[i] = min(max(centre[i], self.region.low[i]), self.region.high[i])
             self.velocity[i] += c.DRIFT_RATE * centre[i]
+            self.trail[i] = centre[i] + behind * (self.trail[i] - centre[i])
         self.actuator.measure_cells(centre)
