@@ -127,6 +127,7 @@ class TicketState(State):
     max_constraints: ClassVar[float] = math.inf  # How many measured constraints it can take.
 
     measurement: Measurement  # Of the outcome that is being accepted.
+    repair: Vector  # The move that `constraints=` last made to a point. The method may clear it.
     batch_size: int  # The most points that a caller who waits for all of them is given at once.
     has_more: bool = True  # `propose` clears this if the next point had better wait for outcomes.
 
@@ -164,8 +165,8 @@ class Task:
     def ticket_fields(self, batch_size: int) -> dict[str, Any]:
         """The fields that every `TicketState` has."""
         fields = {"box": self.box, "rng": self.rng, "informed": self.informed}
-        measurement = Measurement(constraints=np.zeros(0))
-        return fields | {"measurement": measurement, "batch_size": batch_size}
+        measurement, repair = Measurement(constraints=np.zeros(0)), np.zeros(self.box.dim)
+        return fields | {"measurement": measurement, "repair": repair, "batch_size": batch_size}
 
 
 class Method(Settings):

@@ -56,7 +56,10 @@ class Sequencer(Struct):
         driver, batch = self.driver, self.driver.batch
         for k in range(len(points)):
             row = self.reached + k
-            copy(batch.points[batch.first + row], points[k])
+            point, repair = batch.points[batch.first + row], driver.ticketed.repair
+            for i in range(len(repair)):
+                repair[i] = (points[k, i] - point[i]) * (violations[k] == 0.0)
+            copy(point, points[k])
             self.violations[row] = violations[k]
             if row < driver.given_rows:
                 copy(driver.given[driver.given_used - driver.given_rows + row], variables[k])

@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import LinearConstraint
+from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import driftswarm as ds
+from driftswarm.problems.plants import PLANTS
 
 SQUARE = [(-5.0, 5.0)] * 2
 NOISE = np.random.default_rng(0).normal(size=(6000, 3))
@@ -303,6 +304,49 @@ def test_a_known_constraint_is_never_broken(max_step):
     assert (trials @ [1.0, 0.5]).max() <= 2.0 + 1e-8
     assert np.linalg.norm(np.diff(trials, axis=0), axis=1).max() <= 10 * (max_step or 1)
     assert (trials[300:] @ [1.0, 0.5]).mean() > 1.8
+
+
+@pytest.mark.parametrize("late", [0, 3])
+@pytest.mark.parametrize(
+    ("rule", "top", "best"),
+    [  # At each best point the gradient is normal to the edge, or between the corner's normals.
+        (LinearConstraint([1, 1], ub=2), (4, 2.5), (0, 2)),
+        (LinearConstraint([[1, 1], [0, 1]], ub=[2, 1]), (4, 2.5), (1, 1)),
+        (NonlinearConstraint(lambda x: x @ x, 0, 9), (3.6, 2.7), (1.8, 2.4)),
+        (NonlinearConstraint(lambda x: x @ x, 9, np.inf), (0.9, -2.25), (1.8, -2.4)),
+    ],
+)
+def test_it_finds_the_best_point_along_a_known_constraint(rule, top, best, late):
+    def measure(x, tick):
+        return 0.05 * NOISE[tick, 0] - (x - top) ** 2 @ [1, 8]
+
+    method = ds.Tracker(online=True)
+    optimizer = ds.Optimizer(SQUARE, method, maximize=True, x0=[2.5, -1], constraints=rule, rng=0)
+    np.testing.assert_allclose(play(optimizer, measure, 300, late)[200:].mean(0), best, atol=0.15)
+
+
+def test_it_soon_leaves_a_start_that_breaks_a_measured_constraint():
+    def measure(x, tick):
+        return ds.Outcome(ramp(x, tick)[0], constraints=[x.sum() + 0.1 * NOISE[tick, 1]])
+
+    breaches = [(play(online(rng=seed), measure, 20).sum(1) > 0).sum() for seed in range(10)]
+    assert np.mean(breaches) < 6
+
+
+def test_a_measured_constraint_holds_where_it_meets_a_bound():
+    def measure(x, tick):
+        over = x[1] - 0.6 * x[0] + 0.01 * NOISE[tick, 1]
+        return ds.Outcome(x[1] - 0.59 * x[0] + 0.02 * NOISE[tick, 0], constraints=[over])
+
+    for seed in range(5):
+        assert (play(online(x0=(4.0, 2.0), rng=seed), measure, 500) @ [-0.6, 1]).max() < 0.15
+
+
+def test_it_recovers_when_a_cliff_has_passed_over_it_during_a_gap():
+    for seed in range(200, 220):
+        plant = PLANTS["engine"](fault="missing", fault_start=300, fault_ticks=200, rng=seed)
+        run = ds.run(plant, ds.Tracker(online=True), rng=seed, audits=0, trace=True)
+        assert run.trace[600:700].mean() < 0.02 * plant.optima.mean()
 
 
 def test_the_automaton_stops_widening_when_only_the_level_falls():

@@ -138,6 +138,11 @@ FIRST_RISK, FIRST_CHANCE = 0.3, 0.01  # with these probabilities of a fall, and 
 CHANCE_RATE = 0.01  # At which the rate of falls that are no cliff's is learned.
 LONGEST_RETREAT = 15  # Falls in a row, after which they are not the cliff's.
 
+# The edges of `constraints=`.
+RULES = 8  # Repairs that are remembered, so that a corner shows all its sides,
+RULE_MEMORY = 20  # and for how many trials.
+LEAST_REPAIR = 1e-7  # Of the box. The direction of a shorter one is lost in rounding.
+
 # Alternatives. Waits are in ticks.
 DOUBT = 0.57  # A gap is measured again when its error may be this share of it.
 LEAST_GAP = 0.7  # Any visit costs a reading that the model could have had.

@@ -113,6 +113,7 @@ class Controller(Struct):
         self.has_model, self.widening, self.trusted_level = False, 1.0, math.inf
         self.sensor.counts[0] = self.unconfirmed = self.idle = self.failures = 0
         self.hazards.forget()
+        self.steering.rules.forget()
 
     @kernel
     def switch(self, i: int, place: float, gap: float) -> None:

@@ -10,6 +10,8 @@ from driftswarm.compiler.struct import Flags, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 
+PLANES = WIDTH + c.RULES  # The hazards', then the rules'.
+
 
 class Region(Struct):
     """Steps are stated along the dither's axes. Each plane requires slopes . step <= room."""
@@ -31,18 +33,18 @@ class Region(Struct):
             dither=dither,
             low=low,
             high=high,
-            is_used=np.zeros(WIDTH, np.bool_),
-            slopes=np.zeros((WIDTH, len(low))),
-            rooms=np.zeros(WIDTH),
-            blurs=np.zeros(WIDTH),
-            pushes=np.zeros(WIDTH),
+            is_used=np.zeros(PLANES, np.bool_),
+            slopes=np.zeros((PLANES, len(low))),
+            rooms=np.zeros(PLANES),
+            blurs=np.zeros(PLANES),
+            pushes=np.zeros(PLANES),
             wall_pushes=np.zeros(len(low)),
             normal=np.zeros(len(low)),
         )
 
     @kernel
     def release(self) -> None:
-        for j in range(WIDTH):
+        for j in range(PLANES):
             self.pushes[j] = 0.0
         for i in range(len(self.low)):
             self.wall_pushes[i] = 0.0
@@ -54,7 +56,7 @@ class Region(Struct):
         self.release()
         for _ in range(c.SWEEPS):
             change = 0.0
-            for j in range(WIDTH):
+            for j in range(PLANES):
                 if not self.is_used[j]:
                     continue
                 slopes, excess, give = self.slopes[j], -self.rooms[j], 1e-12
@@ -95,7 +97,7 @@ class Region(Struct):
             curvature[i] += (
                 c.PIN_RATE * c.PINNED * min(abs(self.wall_pushes[i]), steepness / width) / width
             )
-        for j in range(WIDTH):
+        for j in range(PLANES):
             if self.pushes[j] <= 0.0:
                 continue
             squares = 1e-300

@@ -46,7 +46,7 @@ class OnlineState(TicketState):
     explorer: Explorer
     may_explore: bool
     target: Vector
-    played: Vector  # The point of the outcome that is being accepted.
+    played: Vector  # The point of the outcome that is being accepted, or of a repair.
     before: Vector  # The setting before the last.
     tick: int = 0
     answered: int = 0  # The latest tick that has an outcome.
@@ -88,6 +88,7 @@ class OnlineState(TicketState):
 
     @kernel
     def propose(self, point: Row) -> int:
+        self.heed_repair()
         self.tick += 1
         self.explorer.earn()
         if self.kind == DITHER or self.is_reached or self.held > c.LONGEST_WALK:
@@ -100,6 +101,13 @@ class OnlineState(TicketState):
         self.is_away = self.kind != DITHER or (self.is_away and not self.is_reached)
         kind = TRANSIT if self.is_away and not self.is_reached else self.kind
         return self.tick * KINDS + kind
+
+    @kernel
+    def heed_repair(self) -> None:
+        for i in range(self.box.dim):
+            self.played[i], self.repair[i] = self.target[i] + self.repair[i], 0.0
+        if self.kind == DITHER:
+            self.steering.rules.learn(self.target, self.played)
 
     @kernel
     def plan(self) -> None:

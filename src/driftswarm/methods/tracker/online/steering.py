@@ -13,6 +13,7 @@ from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.hazards import Hazards
 from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.region import Region
+from driftswarm.methods.tracker.online.rules import Rules
 from driftswarm.methods.tracker.online.setbacks import Setbacks
 from driftswarm.methods.tracker.online.terms import Terms, assign
 
@@ -25,6 +26,7 @@ class Steering(Struct):
     model: Model
     region: Region
     hazards: Hazards
+    rules: Rules
     setbacks: Setbacks
     centre: Vector
     refuge: Vector  # The running mean of the trials that read well.
@@ -53,6 +55,7 @@ class Steering(Struct):
             model=Model.of(dither),
             region=region,
             hazards=Hazards.of(dither, region),
+            rules=Rules.of(region),
             setbacks=Setbacks.of(dither, rng, centre),
             centre=centre,
             refuge=start.copy(),
@@ -70,7 +73,7 @@ class Steering(Struct):
     @kernel
     def trial(self, side: int, point: Vector) -> None:
         """The dithered centre, kept behind the hazards, or no further in than the centre is."""
-        dither, region, step = self.dither, self.region, self.step
+        dither, region = self.dither, self.region
         assign(point, self.centre)
         self.actuator.snap(point)
         for i in range(len(point)):
@@ -78,21 +81,35 @@ class Steering(Struct):
             room = region.high[i] - point[i] if offset > 0.0 else point[i] - region.low[i]
             most = max(min(c.EDGE_SHARE * room, c.FURTHEST), dither.cells[i])
             point[i] += min(max(offset, -most), most)
-        if not self.hazards.is_fenced():
-            return
+        if self.hazards.is_fenced():
+            self.retract(point)
+
+    @kernel
+    def retract(self, point: Vector) -> None:
+        """Move a trial behind the hazards.
+
+        Cutting one variable short at a bound can throw it far out of a thin, slanting dither,
+        where the hazards' models say nothing. So it is first drawn back towards the centre.
+        """
+        dither, region, step, dim = self.dither, self.region, self.step, len(point)
+        squares = 1e-300
+        for k in range(dim):
+            squares += dither.coordinate(point, self.centre, k) ** 2 * (dither.cells[k] == 0.0)
+        excess = max(1.0 - math.sqrt(2.0 * dim / squares), 0.0)  # Over the longest draw.
+        for i in range(dim):
+            point[i] += excess * (self.centre[i] - point[i]) * (dither.cells[i] == 0.0)
         self.hazards.fence(point, self.lateness)
+        self.rules.fence(point)
         for j in range(len(region.rooms)):
             back = 0.0
-            for k in range(len(point)):
+            for k in range(dim * region.is_used[j]):
                 back += region.slopes[j, k] * dither.coordinate(self.centre, point, k)
             region.rooms[j] = max(region.rooms[j], min(back, 0.0))
-        for k in range(len(point)):
+        for k in range(dim):
             step[k] = 0.0
         region.project(point, step, self.ones)
-        for k in range(len(point)):
-            # A bound can leave the trial many thin dithers out, and it must be able to return.
-            most = c.LEASH + abs(dither.coordinate(point, self.centre, k))
-            dither.displace(point, k, min(max(step[k], -most), most))
+        for k in range(dim):
+            dither.displace(point, k, min(max(step[k], -c.LEASH), c.LEASH))
 
     @kernel
     def place(self, point: Vector) -> None:
@@ -168,6 +185,7 @@ class Steering(Struct):
         dither, centre, step, dim = self.dither, self.centre, self.step, len(self.step)
         if self.hazards.is_fenced():
             self.hazards.fence(centre, self.lateness)
+        self.rules.fence(centre)
         self.region.project(centre, step, stiffness)
         squares = 1e-300
         for k in range(dim):
