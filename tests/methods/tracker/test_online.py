@@ -343,10 +343,11 @@ def test_a_measured_constraint_holds_where_it_meets_a_bound():
 
 
 def test_it_recovers_when_a_cliff_has_passed_over_it_during_a_gap():
+    gap = {"fault": "missing", "fault_start": 300, "fault_ticks": 200}
     for seed in range(200, 220):
-        plant = PLANTS["engine"](fault="missing", fault_start=300, fault_ticks=200, rng=seed)
+        plant = PLANTS["engine"](ticks=700, rng=seed, **gap)
         run = ds.run(plant, ds.Tracker(online=True), rng=seed, audits=0, trace=True)
-        assert run.trace[600:700].mean() < 0.02 * plant.optima.mean()
+        assert run.trace[600:].mean() < 0.02 * plant.optima.mean()
 
 
 def test_the_automaton_stops_widening_when_only_the_level_falls():
