@@ -350,6 +350,14 @@ def test_it_recovers_when_a_cliff_has_passed_over_it_during_a_gap():
         assert run.trace[600:].mean() < 0.02 * plant.optima.mean()
 
 
+def test_it_holds_if_a_sensor_shows_only_noise_after_a_gap():
+    def measure(x, tick):
+        return np.nan if 200 <= tick < 220 else bell(x, 0) * (tick < 200) + 0.01 * NOISE[tick, 0]
+
+    ends = np.array([play(online(rng=seed), measure, 420)[400:].mean(0) for seed in range(5)])
+    assert np.median(np.linalg.norm(ends - circling(0), axis=1)) < 0.3
+
+
 def test_the_automaton_stops_widening_when_only_the_level_falls():
     optimizer = online()
     play(optimizer, lambda x, tick: noisy_bell(x, 0) * (2 + math.sin(tick / 30)), 1500)

@@ -63,6 +63,7 @@ FIRST_PATIENCE = 20.0  # The same before there is a model, when there is no plac
 WIDENING = 1.1  # Meanwhile the dither grows by this factor in a tick,
 DOUBTFUL_GROWTH = 2.3  # to where its cost stands out of the noise.
 SWEEP = 1.03  # Once it is lost, the dither goes through all sizes at this rate.
+DEAD = 0.5  # A level that has shrunk to this share in a gap is a break, and no mere drift.
 FLAT = 0.05  # A level that has made up less than this share of a break has not really moved.
 NEAR = 30.0  # A trial further from the centre is not the model's business.
 

@@ -202,7 +202,11 @@ class Controller(Struct):
             error = model.error(reading - model.lag.echo)
             is_over_cliff = self.hazards.has_cliff() and error > 0.0
             patience = c.LONGEST_RETREAT if is_over_cliff else c.WINDOW
-            return sensor.judge(0, error, model.noise, patience), error
+            verdict = sensor.judge(0, error, model.noise, patience)
+            # After a gap the model takes up any level, but one near 0 may be a dead sensor's.
+            is_suspect = self.idle > c.LONGEST_RETREAT and abs(error) > c.SURPRISE
+            is_suspect &= abs(reading) < c.DEAD * abs(model.level)
+            return (IGNORE if is_suspect and verdict == USE else verdict), error
         # Equal readings may mean a meter too coarse for the dither, or else an outage.
         if sensor.repeats[0] > 0:
             self.search_for_signal()
