@@ -154,3 +154,18 @@ def test_ctrl_c_at_any_line_changes_nothing(tmp_path, interrupting):
     assert interrupts > 15
     assert result.trials["fun"].tolist() == expected.trials["fun"].tolist()
     assert numbers_in(options["log"]) == list(range(1, 151))
+
+
+def test_ctrl_c_does_not_split_an_executors_own_code():
+    steps = []
+
+    class Interrupted(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            signal.raise_signal(signal.SIGINT)
+            steps.append("went on")
+            return super().submit(*arguments)
+
+    with Interrupted(2) as executor, pytest.raises(KeyboardInterrupt):
+        ds.minimize(bowl, BOX, workers=executor)
+    assert steps == ["went on"]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -5,6 +5,7 @@ import queue
 from concurrent.futures import Future
 from typing import Any
 
+from driftswarm.interrupts import Interrupts
 from driftswarm.parallel.finished import Finished, timed_out
 
 LONGEST_WAIT = 0.1  # Seconds. On Windows, Ctrl-C is heard only between waits.
@@ -16,6 +17,8 @@ class FutureBackend(abc.ABC):
         self._tasks: dict[Future[Any], Any] = {}
         self._done: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self._was_full = False
+        # Ctrl-C inside a future's method can leave its lock held, and its thread stuck for ever.
+        self.interrupts = Interrupts()
 
     @property
     @abc.abstractmethod
@@ -39,13 +42,15 @@ class FutureBackend(abc.ABC):
         return len(self._tasks)
 
     def has_room(self) -> bool:
-        self._was_full = not self._has_room()
+        with self.interrupts:
+            self._was_full = not self._has_room()
         return not self._was_full
 
     def submit(self, task: Any) -> None:
-        future = self._start(task)
-        self._tasks[future] = task
-        future.add_done_callback(self._done.put)
+        with self.interrupts:
+            future = self._start(task)
+            self._tasks[future] = task
+            future.add_done_callback(self._done.put)
 
     def wait(self) -> list[Finished]:
         finished: list[Finished] = []
@@ -58,7 +63,9 @@ class FutureBackend(abc.ABC):
                 continue
             if future in self._tasks:
                 task = self._tasks.pop(future)
-                if (each := self._read(future, task)) is not None:
+                with self.interrupts:
+                    each = self._read(future, task)
+                if each is not None:
                     if self._timeout is not None and each.seconds > self._timeout:
                         each = timed_out(self._timeout)
                     finished.append(Finished(task, *each[1:]))
@@ -66,8 +73,9 @@ class FutureBackend(abc.ABC):
         return sorted(finished, key=lambda each: each.error is not None)
 
     def abandon(self) -> None:
-        while self._tasks:
-            self._tasks.popitem()[0].cancel()
+        with self.interrupts:
+            while self._tasks:
+                self._tasks.popitem()[0].cancel()
 
     def close(self) -> None:
         self.abandon()

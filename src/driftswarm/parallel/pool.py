@@ -1,5 +1,6 @@
 """`Pool`: one function, applied to many tasks wherever the user wants."""
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -110,6 +111,7 @@ class Pool:
     ) -> None:
         self._backend = backend = _backend(function, workers, timeout)
         self.has_room, self.submit = backend.has_room, backend.submit
+        self._closing = contextlib.ExitStack()
         self.wait, self.abandon = backend.wait, backend.abandon
 
     @property
@@ -137,7 +139,10 @@ class Pool:
             self.abandon()
 
     def __enter__(self) -> Self:
+        if (interrupts := getattr(self._backend, "interrupts", None)) is not None:
+            self._closing.enter_context(interrupts.installed())
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._backend.close()
+        with self._closing:
+            self._backend.close()

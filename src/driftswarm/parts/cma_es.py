@@ -1,4 +1,4 @@
-"""A Gaussian cloud that learns its centre, size and shape from the ranks of its points.
+"""A Gaussian distribution that learns its centre, size and shape from the ranks of its points.
 
 This is CMA-ES with negative weights (Hansen 2016, "The CMA Evolution Strategy: A Tutorial"). It
 updates a square root of the covariance, as MA-ES does, so nothing is ever decomposed. Points come
@@ -54,7 +54,7 @@ class CMAES(Struct):
 
     @classmethod
     def within(cls, box: Box, rng: Random, capacity: int) -> "CMAES":
-        """A cloud of at most `capacity` points a generation."""
+        """With at most `capacity` points a generation."""
         dim, pairs = box.dim, capacity // 2 + 2
         return cls(
             box=box,
@@ -76,7 +76,7 @@ class CMAES(Struct):
 
     @kernel
     def restart(self, point: Row, width: float) -> None:
-        """Become a round cloud about the point."""
+        """Become round, about the point."""
         for j in range(self.box.dim):
             for i in range(len(self.shape)):
                 self.shape[i, j] = i == j or len(self.shape) == 1

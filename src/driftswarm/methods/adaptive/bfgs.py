@@ -1,4 +1,4 @@
-"""A quasi-Newton descent that measures slope and curvature along its own conjugate directions.
+"""BFGS, which here measures slope and curvature along its own conjugate directions.
 
 The directions are a square root of BFGS's inverse Hessian, scaled to unit curvature. Probing along
 them, rather than along the axes, keeps differences accurate however badly the problem is scaled,
