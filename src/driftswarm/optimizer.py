@@ -70,7 +70,11 @@ class Optimizer:
 
     def _adopt(self, search: AskTell) -> None:
         self._search, self._space, self._lock = search, search.space, threading.RLock()
-        self._hand_out, self._outbox = search.hand_out, search.dispatcher.outbox
+        # These compile now, so that the user's loop never has to wait for them.
+        self._hand_out, self._tell_values = search.hand_out, search.tell_values
+        if not self._has_tickets:
+            _ = search.hand_out_again
+        self._outbox = search.dispatcher.outbox
         self._answers, self._width = search.driver.answers, len(search.space.names)
         self._first_point, self._is_named = self._outbox[:1], search.space.is_named
         self._first_answer: Any = self._answers.data  # Quicker than the array, for one float.
@@ -128,7 +132,7 @@ class Optimizer:
 
         `at` holds the points where the values were really measured, if those differ.
         """
-        rows, search = self._rows(points, "points"), self._search
+        rows = self._rows(points, "points")
         with self._lock:
             count = len(rows)
             if type(values) is list and len(values) == count == 1 and isinstance(values[0], float):
@@ -138,7 +142,7 @@ class Optimizer:
                 answers = as_answers(values, count, "values must have")
                 if is_plain := not isinstance(answers, list) and count <= len(self._answers):
                     self._answers[:count] = answers
-            if not (is_plain and at is None and search.tell_values(rows)):
+            if not (is_plain and at is None and self._tell_values(rows)):
                 self._tell_each(
                     rows, answers if isinstance(answers, list) else answers.tolist(), at
                 )

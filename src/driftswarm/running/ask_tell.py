@@ -102,6 +102,10 @@ class AskTell:
         return bound(Dispatcher.hand_out, self.dispatcher, int, bool, bool)
 
     @functools.cached_property
+    def hand_out_again(self) -> Callable[[int], int]:
+        return bound(Dispatcher.hand_out_again, self.dispatcher, int)
+
+    @functools.cached_property
     def tell_values(self) -> Callable[[Matrix], bool]:
         return bound(Dispatcher.tell, self.dispatcher, Matrix)
 
@@ -126,7 +130,7 @@ class AskTell:
     def ask_again(self, count: int) -> Matrix:
         """Points of the batch that are still out."""
         dispatcher = self.dispatcher
-        while (found := dispatcher.hand_out_again(count)) < 0:
+        while (found := self.hand_out_again(count)) < 0:
             dispatcher.in_flight.make_room(min(count, self.driver.batch.count))
         return dispatcher.outbox[:found].copy()
 
