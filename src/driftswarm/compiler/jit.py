@@ -6,7 +6,8 @@ frees them from reference counting. With NUMBA_DISABLE_JIT=1 all of them run as 
 
 import contextlib
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from llvmlite import ir
@@ -24,6 +25,18 @@ COMPILED = not getattr(config, "DISABLE_JIT", False)
 _POINTER_RESULTS = (types.float64, types.int64, types.none)
 _interrupts = Interrupts()
 _interpreted: dict[int, Callable[..., Any]] = {}
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Numba makes so many objects that the garbage collector would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Kernel(CPUDispatcher):
@@ -47,7 +60,8 @@ class Kernel(CPUDispatcher):
 
     def compile(self, signature: Any) -> Any:
         # LLVM calls back into Python, where a KeyboardInterrupt would be dropped.
-        with _interrupts.installed(), _interrupts if is_main_thread() else contextlib.nullcontext():
+        held = _interrupts if is_main_thread() else contextlib.nullcontext()
+        with _interrupts.installed(), held, _without_collecting():
             return super().compile(signature)
 
     def compiled_for(self, arguments: tuple[Any, ...]) -> Any:
