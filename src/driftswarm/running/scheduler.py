@@ -51,6 +51,7 @@ class Scheduler:
         self._untold: dict[int, Trial] = {}
         self._last_job = 0
         self._recovered: dict[bytes, Trial] = {}  # Paid for before, and not yet asked again.
+        self._last_recovered = 0  # The greatest of their numbers.
         self._adopted: deque[tuple[Answer, float]] = deque()
         self._has_target = False
         self._started, self._idled = time.perf_counter(), 0.0
@@ -77,6 +78,7 @@ class Scheduler:
         for trial in trials:
             if will_recur and self.is_in_order:
                 self._recovered[_key(trial.number, trial.variables)] = trial
+                self._last_recovered = max(self._last_recovered, trial.number)
             else:
                 self._tell(trial)
 
@@ -200,7 +202,7 @@ class Scheduler:
         while (job := record.nfev + 1) in untold and (self._batch or record.best_merit > target):
             self._tell(untold[job])
             del untold[job]
-        if self._recovered and not self.waiting():
+        if self._recovered and record.nfev >= self._last_recovered:
             self._recovered.clear()
 
     def _tell(self, trial: Trial) -> None:
