@@ -5,7 +5,6 @@ import functools
 import inspect
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec
 
 from driftswarm.constraints.feasibility import Feasibility
@@ -105,9 +104,13 @@ def _optimize(
         search = checkpointer = None
         if checkpoint is not None:
             from driftswarm.checkpoints import checkpointer as saving
-            from driftswarm.checkpoints import file
+            from driftswarm.checkpoints import file, journal
 
-            _check_apart(path := file.resolved(checkpoint), log and file.resolved(log))
+            path = file.resolved(checkpoint)
+            if log and (both := file.resolved(log)) in (path, journal.path_beside(path)):
+                raise ValueError(
+                    f"log and checkpoint need a file each, but both would write {both}"
+                )
             lock.enter_context(file.locked(path))
             checkpointer = saving.Checkpointer(path)
             search = checkpointer.resumed(space, method, feasibility, maximize, limits)
@@ -124,11 +127,6 @@ def _optimize(
             x0=start,
         )
         return Run(function, search, limits, options, checkpointer).result()
-
-
-def _check_apart(checkpoint: Path, log: Any) -> None:
-    if log in (checkpoint, checkpoint.with_name(f"{checkpoint.name}.journal")):
-        raise ValueError(f"log and checkpoint need a file each, but both would write {log}")
 
 
 def _directed(

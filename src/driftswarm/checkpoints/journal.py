@@ -56,9 +56,13 @@ def decode(stored: bytes, run: int) -> list[Trial]:
     return trials
 
 
+def path_beside(checkpoint: Path) -> Path:
+    return checkpoint.with_name(f"{checkpoint.name}.journal")
+
+
 class Journal:
     def __init__(self, checkpoint: Path, run: int) -> None:
-        self.path, self._run = checkpoint.with_name(f"{checkpoint.name}.journal"), run
+        self.path, self._run = path_beside(checkpoint), run
         self._file: io.FileIO | None = None
 
     def stored(self) -> bytes:
