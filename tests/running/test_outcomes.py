@@ -204,6 +204,7 @@ def test_a_callbacks_result_keeps_its_own_trials():
     ds.minimize(
         slope,
         BOX,
+        method=ds.Adaptive(particles=8),
         max_evals=40,
         callback=lambda intermediate_result: results.append(intermediate_result),
     )

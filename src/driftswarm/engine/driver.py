@@ -97,7 +97,8 @@ class Driver(Struct):
         state, batch = self.ticketed, self.batch
         most = min(most, state.batch_size)
         self.place_given(most)
-        self.told, batch.count, state.has_more = 0, self.given_rows, True
+        self.told, batch.count = 0, self.given_rows
+        state.has_more |= self.given_rows == 0
         while state.has_more and batch.count < most:
             point = batch.points[batch.count]
             self.tickets[batch.count] = call_for_int(self.propose_at, state, point)

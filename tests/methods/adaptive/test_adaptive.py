@@ -121,12 +121,12 @@ def test_a_study_uses_its_budget_in_full(tmp_path):
     assert np.genfromtxt(tmp_path / "runs.csv", delimiter=",", names=True)["nfev"] == 20_000
 
 
-@pytest.mark.parametrize(("particles", "size"), [(None, 8), (1, 1), (50, 50)])
-def test_asking_goes_on_in_full_batches_long_after_it_has_converged(particles, size):
+@pytest.mark.parametrize("particles", [1, 8, 50])
+def test_asking_goes_on_in_full_batches_long_after_it_has_converged(particles):
     optimizer = ds.Optimizer([(-5, 5)] * 2, ds.Adaptive(particles=particles), rng=0)
     while optimizer.nfev < 10_000:
         points = optimizer.ask()
-        assert len(points) == size
+        assert len(points) == particles
         optimizer.tell(points, bowl(points.T))
     assert optimizer.best.fun < 1e-20
 

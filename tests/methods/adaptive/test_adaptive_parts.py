@@ -11,6 +11,7 @@ from driftswarm.methods.adaptive.automaton import (
     BFGS_MOVE,
     CMA_MOVE,
     COORDINATE_MOVE,
+    MIXED_MOVE,
     PursuitAutomaton,
 )
 from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
@@ -150,19 +151,21 @@ def test_jumps_that_paid_are_tried_together():
 
 def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
     automaton = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
-    automaton.probabilities[:] = 0.25
+    automaton.probabilities[:] = 0.2
     automaton.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 100
     automaton.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
     automaton.end_round(0.0)
-    # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
-    np.testing.assert_allclose(automaton.probabilities, [0.4636, 0.181, 0.178, 0.1774])
+    # 0.7 * 0.2 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
+    np.testing.assert_allclose(automaton.probabilities, [0.4286, 0.146, 0.143, 0.1415, 0.1424])
     automaton.penalize(CMA_MOVE)
-    np.testing.assert_allclose(automaton.probabilities * 0.7682, [0.2318, 0.181, 0.178, 0.1774])
+    np.testing.assert_allclose(
+        automaton.probabilities * 0.7857, [0.2143, 0.146, 0.143, 0.1415, 0.1424]
+    )
 
 
 def test_the_roulette_passes_over_closed_moves():
     automaton = PursuitAutomaton.of_kind("prior", Random.seeded(0), np.zeros(DIM))
-    automaton.is_open[BFGS_MOVE] = False
+    automaton.is_open[[BFGS_MOVE, MIXED_MOVE]] = False
     counts = np.bincount([automaton.choose() for _ in range(4000)])
     assert counts[BFGS_MOVE] == 0
-    assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0.1], abs=0.025)
+    assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0, 0.1], abs=0.025)

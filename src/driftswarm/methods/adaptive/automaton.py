@@ -11,16 +11,16 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Flags, Struct, Vector
 from driftswarm.engine.random import Random
 
-MOVES = ("cma-es", "bfgs", "shade", "coordinate")
-CMA_MOVE, BFGS_MOVE, SHADE_MOVE, COORDINATE_MOVE = range(len(MOVES))
+MOVES = ("cma-es", "bfgs", "shade", "mixed", "coordinate")
+CMA_MOVE, BFGS_MOVE, SHADE_MOVE, MIXED_MOVE, COORDINATE_MOVE = range(len(MOVES))
 
-PRIOR = (0.62, 0.2, 0.1, 0.08)
-OPENING = (0.06, 0.9, 0.02, 0.02)  # If the problem is smooth, nothing is quicker than BFGS.
-WHOLE_OPENING = (0.2, 0.4, 0.02, 0.38)  # But it cannot move integers and choices.
+PRIOR = (0.62, 0.2, 0.1, 0.05, 0.08)
+OPENING = (0.06, 0.9, 0.02, 0.05, 0.02)  # If the problem is smooth, nothing is quicker than BFGS.
+WHOLE_OPENING = (0.2, 0.4, 0.02, 0.2, 0.38)  # But it cannot move integers and choices.
 REWARD_RATE, RETURN_RATE = 0.3, 0.05
 # A winner's share beyond the prior. It fades over a long run of wins, which is more often a crawl
 # than a sprint, and would starve the moves that could overtake it.
-PRIZE, FADING_WINS = (0.9, 0.9, 0.9, 0.5), 100.0
+PRIZE, FADING_WINS = (0.9, 0.9, 0.9, 0.9, 0.5), 100.0
 PENALTY = 0.5  # The share of its probability that a penalised move keeps.
 SPARED = 0.3  # Below this there is no penalty, or a move whose searches end quickly would starve.
 
@@ -61,9 +61,12 @@ class PursuitAutomaton(Struct):
         for passed in range(len(MOVES) - 1):
             draw -= self.probabilities[passed] * self.is_open[passed]
             move += int(draw >= 0.0)
+        return move
+
+    @inline
+    def count(self, move: int) -> None:
         self.uses[move] += 1.0
         self.used += 1
-        return move
 
     @inline
     def penalize(self, move: int) -> None:
