@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import driftswarm as ds
-from driftswarm.problems import GMPB, MovingPeaks
+from driftswarm.problems import GDBG, GMPB, FreePeaks, MovingPeaks
 from driftswarm.scoring import StagedRun
 
-kinds = pytest.mark.parametrize("kind", [MovingPeaks, GMPB])
+kinds = pytest.mark.parametrize("kind", [MovingPeaks, GMPB, GDBG])
 
 
 def points(problem, count):
     return np.random.default_rng(0).uniform(*problem.box, (count, problem.dim))
 
 
-@kinds
+@pytest.mark.parametrize("kind", [MovingPeaks, GMPB, GDBG, FreePeaks])
 def test_noise_reaches_the_readings_but_not_the_landscapes_or_scores(kind):
     plain = kind(change_every=500, environments=8, rng=1)
     noisy = plain.replace(noise=0.4)

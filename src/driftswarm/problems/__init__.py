@@ -4,7 +4,9 @@ from typing import Any
 
 from driftswarm.engine.settings import look_up
 from driftswarm.problems import plants
+from driftswarm.problems.free_peaks import FreePeaks
 from driftswarm.problems.function import Function
+from driftswarm.problems.gdbg import GDBG
 from driftswarm.problems.gmpb import GMPB
 from driftswarm.problems.moving_peaks import MovingPeaks
 from driftswarm.problems.problem import Problem
@@ -21,9 +23,11 @@ from driftswarm.problems.static import (
 )
 
 __all__ = [
+    "GDBG",
     "GMPB",
     "PROBLEMS",
     "Ackley",
+    "FreePeaks",
     "Function",
     "Griewank",
     "MovingPeaks",
@@ -53,6 +57,8 @@ PROBLEMS: dict[str, type[Problem]] = {
         Rastrigin,
         MovingPeaks,
         GMPB,
+        FreePeaks,
+        GDBG,
     )
 }
 PROBLEMS.update(plants.PLANTS)

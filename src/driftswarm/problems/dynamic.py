@@ -37,6 +37,11 @@ class DynamicLandscape(Landscape):
         """Move to the next environment, and set `summit`."""
         raise NotImplementedError
 
+    @inline
+    def aim(self, evaluations: int) -> None:
+        """Set the drift's speeds, so that it covers one change in this many evaluations."""
+        self.drift.aim(evaluations, self.rng)
+
     def slide(self) -> None:
         """Take one step of the drift, and set `summit`."""
         raise NotImplementedError
@@ -55,7 +60,7 @@ class DynamicLandscape(Landscape):
         value = self.evaluate()
         if self.drifts and not self.done:
             if self.changed or self.evaluations == 1:
-                self.drift.aim(self.environment_end - self.evaluations, self.rng)
+                self.aim(self.environment_end - self.evaluations)
             self.changed = False  # There is no moment of change to be told of.
             self.highest = -math.inf  # No value outlasts its evaluation.
             self.slide()
@@ -74,9 +79,7 @@ class DynamicProblem(Problem):
     shift: float = parameter(1.0, 0)
     box: tuple[float, float] = (0.0, 100.0)
     heights: tuple[float, float] = (30.0, 70.0)
-    widths: tuple[float, float] = parameter((1.0, 12.0), 0)
     height_severity: float = parameter(7.0, 0)
-    width_severity: float = parameter(1.0, 0)
     irregularity: float = parameter(0.0, 0, 1)  # Periods vary uniformly by this share either way.
     noise: float = parameter(0.0, 0)  # Each reading's standard deviation. Scores use true values.
     drift: bool = False  # Spread each change evenly over its period, instead of jumping.
@@ -112,12 +115,15 @@ class DynamicProblem(Problem):
     def disturbed(self) -> bool:
         return self.drift or self.noise > 0.0
 
+    def _width_walk(self) -> Walk:
+        return Walk.within((0.0, 0.0), 0.0)
+
     def dynamic_fields(self, generator: np.random.Generator) -> dict[str, Any]:
         aside = np.random.Generator(cast(np.random.PCG64, generator.bit_generator).jumped())
         length = drawn_length(self.change_every, self.irregularity, aside.random())
         centres = Walk.within(self.box, self.shift)
         heights = Walk.within(self.heights, self.height_severity)
-        widths = Walk.within(self.widths, self.width_severity)
+        widths = self._width_walk()
         return {
             "rng": Random.seeded(generator),
             "change_every": self.change_every,
@@ -136,3 +142,13 @@ class DynamicProblem(Problem):
             "height_walk": heights,
             "width_walk": widths,
         }
+
+
+class ProblemWithWidths(DynamicProblem):
+    """Peaks whose widths change too."""
+
+    widths: tuple[float, float] = parameter((1.0, 12.0), 0)
+    width_severity: float = parameter(1.0, 0)
+
+    def _width_walk(self) -> Walk:
+        return Walk.within(self.widths, self.width_severity)

@@ -84,27 +84,19 @@ class Rosenbrock(Formula):
 class Ackley(Formula):
     @inline
     def formula(self, x: Row) -> float:
-        squares, ripple = _squares_and_ripple(x)
-        funnel = math.exp(-0.2 * math.sqrt(squares / len(x)))
-        return 20.0 * (1.0 - funnel) + math.e * (1.0 - math.exp(-ripple / len(x)))
+        return ackley(x)
 
 
 class Rastrigin(Formula):
     @inline
     def formula(self, x: Row) -> float:
-        squares, ripple = _squares_and_ripple(x)
-        return squares + 10.0 * ripple
+        return rastrigin(x)
 
 
 class Griewank(Formula):
     @inline
     def formula(self, x: Row) -> float:
-        squares, waves = spread(0.0), spread(1.0)
-        for at in blocks(len(x)):
-            here = read(x, at)
-            squares = fma(here, here, squares)
-            waves *= cos(here * read(self.inverse_roots, at))
-        return total(squares) / 4000.0 + (1.0 - product(waves))
+        return griewank(x, self.inverse_roots)
 
 
 class PenalizedP8(Formula):
@@ -121,6 +113,29 @@ class PenalizedP16(Formula):
     def formula(self, x: Row) -> float:
         last = float(x[-1] - 1.0) ** 2 * (1.0 + math.sin(2.0 * math.pi * x[-1]) ** 2)
         return 0.1 * (_chain(x, 3.0 * math.pi, 1.0) + last) + _penalty(x, 5.0)
+
+
+@inline
+def ackley(x: Row) -> float:
+    squares, ripple = _squares_and_ripple(x)
+    funnel = math.exp(-0.2 * math.sqrt(squares / len(x)))
+    return 20.0 * (1.0 - funnel) + math.e * (1.0 - math.exp(-ripple / len(x)))
+
+
+@inline
+def rastrigin(x: Row) -> float:
+    squares, ripple = _squares_and_ripple(x)
+    return squares + 10.0 * ripple
+
+
+@inline
+def griewank(x: Row, inverse_roots: Row) -> float:
+    squares, waves = spread(0.0), spread(1.0)
+    for at in blocks(len(x)):
+        here = read(x, at)
+        squares = fma(here, here, squares)
+        waves *= cos(here * read(inverse_roots, at))
+    return total(squares) / 4000.0 + (1.0 - product(waves))
 
 
 @inline

@@ -22,7 +22,7 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import IntMatrix, Matrices, Matrix, Row, Vector
 from driftswarm.engine.settings import look_up, parameter
-from driftswarm.problems.dynamic import DynamicLandscape, DynamicProblem
+from driftswarm.problems.dynamic import DynamicLandscape, ProblemWithWidths
 from driftswarm.problems.walks import Walk
 
 # How the competition's instances differ from the defaults.
@@ -42,7 +42,7 @@ INSTANCES: dict[str, dict[str, Any]] = {
 }
 
 
-class GMPB(DynamicProblem):
+class GMPB(ProblemWithWidths):
     """Moving peaks that are rotated, ill-conditioned and rugged."""
 
     name = "gmpb"

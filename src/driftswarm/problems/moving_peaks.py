@@ -29,7 +29,7 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import Matrix, Row, Rows, Vector
 from driftswarm.engine.settings import look_up, parameter
-from driftswarm.problems.dynamic import DynamicLandscape, DynamicProblem
+from driftswarm.problems.dynamic import DynamicLandscape, ProblemWithWidths
 
 # How Branke's scenarios differ from the defaults, which are the LADABPSO paper's table 1.
 SCENARIOS: dict[str, dict[str, Any]] = {
@@ -53,7 +53,7 @@ SCENARIOS: dict[str, dict[str, Any]] = {
 }
 
 
-class MovingPeaks(DynamicProblem):
+class MovingPeaks(ProblemWithWidths):
     """Peaks whose places, heights and widths change at intervals."""
 
     name = "moving-peaks"
