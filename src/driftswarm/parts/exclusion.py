@@ -4,6 +4,7 @@ import math
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import squared_distance
+from driftswarm.compiler.struct import Rows
 from driftswarm.parts.swarms import Swarms
 
 
@@ -57,3 +58,18 @@ def next_rivals(swarms: Swarms, a: int, b: int) -> tuple[int, int]:
         elif squared_distance(bests[a], bests[b]) < territories[b] ** 2:
             break
     return a, b
+
+
+@kernel
+def intrudes(swarms: Swarms, s: int, host: int, points: Rows, share: float) -> bool:
+    """Whether more than this share of swarm s lies in the host's territory, round its centroid."""
+    swarms.find_centroid(host, swarms.particles.bests)
+    square, within = swarms.territories[host] ** 2, 0
+    for i in swarms.members(s):
+        within += squared_distance(points[i], swarms.centroid) < square
+    return within / swarms.size(s) > share
+
+
+@inline
+def overlap(swarms: Swarms, a: int, b: int, points: Rows, share: float) -> bool:
+    return intrudes(swarms, a, b, points, share) and intrudes(swarms, b, a, points, share)

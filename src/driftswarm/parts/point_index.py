@@ -15,6 +15,7 @@ from driftswarm.compiler.lanes import (
     inside,
     largest,
     load,
+    maximum,
     spread,
     where,
 )
@@ -45,6 +46,14 @@ class PointIndex(Struct):
             gap = load(self.columns[axis], at) - point[axis]
             summed = fma(gap, gap, summed)
         return summed
+
+    @inline
+    def widest_gaps(self, point: Vector, at: Block) -> Lanes:
+        """The same, but the largest difference in any coordinate."""
+        widest = spread(0.0)
+        for axis in range(len(point)):
+            widest = maximum(abs(load(self.columns[axis], at) - point[axis]), widest)
+        return widest
 
     @inline
     def first_near(self, point: Vector, square: float, first: int, stop: int, skip: int) -> int:

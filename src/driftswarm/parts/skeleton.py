@@ -68,17 +68,19 @@ class SwarmState(BatchState):
         return Weights(self.inertia, self.cognitive, self.social)
 
 
-class DynamicMethod(SwarmMethod):
-    """The default weights are Clerc and Kennedy's constriction."""
-
+class RespondingMethod(SwarmMethod):
     dynamic = responds = True
+
+    def dynamic_fields(self, task: Task, speed_limit: float = math.inf) -> dict[str, Any]:
+        return self.swarm_fields(task, speed_limit) | {"sentinel": padded(task.box.dim)}
+
+
+class DynamicMethod(RespondingMethod):
+    """One whose particles fly. The default weights are Clerc and Kennedy's constriction."""
 
     inertia: float = 0.729844
     cognitive: float = parameter(1.496180, 0)
     social: float = parameter(1.496180, 0)
-
-    def dynamic_fields(self, task: Task, speed_limit: float = math.inf) -> dict[str, Any]:
-        return self.swarm_fields(task, speed_limit) | {"sentinel": padded(task.box.dim)}
 
 
 class DynamicState(SwarmState):

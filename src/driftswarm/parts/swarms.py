@@ -70,6 +70,11 @@ class Swarms(Struct):
         return int(self.starts[s + 1] - self.starts[s])
 
     @inline
+    def name(self, s: int) -> int:
+        """Its first particle's. Unlike its number, it lasts when another swarm is removed."""
+        return int(self.names[self.starts[s]])
+
+    @inline
     def members(self, s: int) -> range:
         return range(self.starts[s], self.starts[s + 1])
 
@@ -108,7 +113,7 @@ class Swarms(Struct):
 
     @kernel
     def remove(self, gone: int) -> None:
-        """The others keep their order."""
+        """The others keep their order, and its particles are left in the first free rows."""
         size = self.size(gone)
         for i in range(self.starts[gone + 1], self.end()):
             self.swap(i - size, i)
@@ -118,6 +123,16 @@ class Swarms(Struct):
             self.set_best(s, self.bests[s + 1], self.best_values[s + 1])
             self.territories[s] = self.territories[s + 1]
             self.asleep[s], self.marked[s] = self.asleep[s + 1], self.marked[s + 1]
+
+    @kernel
+    def add_best(self, size: int, among: int) -> int:
+        """A new swarm of the best so many among the next free rows."""
+        first = self.end()
+        for i in range(first, first + size):
+            self.swap(i, self.particles.best_of(i, first + among - i))
+        s = self.add(size)
+        self.rebuild_best(s)
+        return s
 
     @inline
     def dissolve(self, s: int, heir: int) -> None:

@@ -10,8 +10,8 @@ from stepping import PROBE, Bench, cost, members, swarms_at
 
 import driftswarm as ds
 from driftswarm.engine.random import Random
-from driftswarm.methods.dynamic.amp_clustering import Clusters
-from driftswarm.methods.dynamic.amp_population import Population
+from driftswarm.parts.amp_population import Population
+from driftswarm.parts.clustering import Clusters
 
 
 @pytest.mark.parametrize("variant", ["gi", "original"])
@@ -53,7 +53,8 @@ def test_clusters_are_scipys_complete_linkage_cut_where_within_reaches_between(c
             break
     clusters, swarms = Clusters.empty(count, dim), swarms_at(points * 0, np.zeros(count))
     clusters.points[:], clusters.count = points, count
-    clusters.form_swarms(swarms)
+    clusters.merge_until_balanced(count, 1)
+    clusters.form_swarms(swarms, 2, 0.0)
     found = [swarms.particles.positions[sorted(rows)] for rows in members(swarms)]
     expected = [points[group] for group in groups if len(group) > 1]
     assert sorted(sorted(a.tolist()) for a in found) == sorted(sorted(a.tolist()) for a in expected)

@@ -1,41 +1,24 @@
 """AMP-PSO (Li and others 2016) and its variant GI-AMP-PSO (Stanovov and Semenkin 2025).
 
-"An Adaptive Multipopulation Framework for Locating and Tracking Multiple Optima". We follow the
-programs of the CEC 2025 competition, and the steps' numbers are ours. An iteration:
-
-1. Each swarm in turn:
-   a. moves, unless it hibernates;
-   b. tries two points near its best, or one if it is stagnant;
-   c. and hibernates if it has converged.
-2. Swarms whose radius has long failed to shrink become stagnant.
-3. Of two swarms that overlap, the worse is deleted.
-4. If the swarms have contracted, random points are injected, and clustered into new swarms.
+We follow the programs of the CEC 2025 competition. The steps of an iteration are those of
+`parts/amp.py`, with two trials in step 1b.
 
 After a change, every particle gets a small random velocity and starts its memory afresh.
 """
 
-import math
 from typing import Literal
 
-from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.phases import inline_phase, is_next, phase, then
-from driftswarm.compiler.struct import Row
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.phases import is_next
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.amp_clustering import Clusters
-from driftswarm.methods.dynamic.amp_population import Population
-from driftswarm.methods.dynamic.amp_swarms import AmpSwarms
-from driftswarm.parts.exclusion import next_rivals, worse_of
-from driftswarm.parts.limits import Size
-from driftswarm.parts.skeleton import DynamicMethod, DynamicState
+from driftswarm.parts.amp import AmpMethod, AmpState
 
-MOST_PARTICLES = 10_000  # Clustering takes quadratic time.
 TRIALS = 2  # Near the best of a swarm that is not stagnant.
-LONG_STALL = 10  # Iterations for each particle.
 SHAKE = 0.01  # The greatest speed after a change.
 
 
-class AMPPSO(DynamicMethod):
+class AMPPSO(AmpMethod):
     """Clusters of random points become swarms, whose number is learned as the run goes."""
 
     name = "amp-pso"
@@ -44,175 +27,13 @@ class AMPPSO(DynamicMethod):
     cognitive: float = parameter(0.7298 * 1.496, 0)  # The source constricts these two again.
     social: float = parameter(0.7298 * 1.496, 0)
     variant: Literal["gi", "original"] = "gi"
-    particles: int = parameter(100, 2, MOST_PARTICLES)  # At the start.
-    min_particles: int = parameter(10, 2, MOST_PARTICLES)
-    max_particles: int = parameter(1000, 2, MOST_PARTICLES)
-    contraction: float = parameter(0.005, 0)  # Delta, over the root of the dimension.
-    hibernation_radius: float = parameter(1e-7, 0)
-    hibernation_territory: float = parameter(0.002, 0)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if max(self.particles, self.min_particles) > self.max_particles:
-            raise ValueError(
-                f"particles ({self.particles}) and min_particles ({self.min_particles}) must not "
-                f"be above max_particles ({self.max_particles})"
-            )
-
-    def size(self, dim: int) -> Size:
-        most, injected = self.max_particles, max(self.particles, self.min_particles)
-        clustering = Clusters.operations(injected, dim)
-        return Size(most, swarms=most // 2, numbers=2 * most * dim, operations=clustering)
-
-    def start(self, task: Task) -> "AmpState":
-        fields = self.dynamic_fields(task)
-        return AmpState(
-            **fields,
-            **self.pick("hibernation_radius", "hibernation_territory"),
-            swarms=AmpSwarms.of(fields["particles"], self.max_particles // 2),
-            clusters=Clusters.empty(self.max_particles, task.box.dim),
-            population=Population.between(self.min_particles, self.max_particles),
-            initial_particles=self.particles,
-            improved_trials=self.variant == "gi",
-            delta=self.contraction * math.sqrt(task.box.dim),
-        )
+    def start(self, task: Task) -> "AmpPsoState":
+        is_improved = self.variant == "gi"
+        return AmpPsoState(**self.amp_fields(task), trials=TRIALS, improved_trials=is_improved)
 
 
-class AmpState(DynamicState):
-    swarms: AmpSwarms
-    clusters: Clusters
-    population: Population
-    initial_particles: int
-    improved_trials: bool
-    delta: float
-    hibernation_radius: float
-    hibernation_territory: float
-    current: int = 0  # The swarm whose turn it is.
-    trials_left: int = 0
-
-    @phase
-    def initialise(self) -> None:
-        self.inject(self.initial_particles)
-
-    @inline
-    def iterate(self) -> None:
-        self.begin_turn(0)
-
-    @inline
-    def begin_turn(self, s: int) -> None:
-        if s < self.swarms.count:
-            self.move(s)
-        else:
-            self.end_iteration()
-
-    @kernel
-    def move(self, s: int) -> None:
-        """Step 1a."""
-        swarms, self.current = self.swarms, s
-        swarms.ask(s, s + 1)
-        if swarms.asleep[s]:
-            self.batch.ask(0, 0)
-        for i in self.particles.asked():
-            self.particles.step(i, swarms.bests[s], self.weights())
-        then(self.begin_trials)
-
-    @inline_phase
-    def begin_trials(self) -> None:
-        """Step 1b."""
-        swarms, s = self.swarms, self.current
-        swarms.learn()
-        swarms.update_radius(s)
-        self.trials_left = 1 if swarms.stagnant[s] else TRIALS
-        swarms.ask_trial(s, self.improved_trials)
-        then(self.learn_trial)
-
-    @inline_phase
-    def learn_trial(self) -> None:
-        swarms, particles, s = self.swarms, self.particles, self.current
-        i, value = self.batch.first, self.batch.answer()
-        if swarms.stagnant[s]:  # The trial replaces the memory, however bad it is.
-            particles.forget(i)
-            particles.remember(i, value)
-            swarms.rebuild_best(s)
-            swarms.stalls[s] = 0
-        elif particles.remember(i, value):
-            swarms.offer(s, particles.positions[i], value)
-        self.trials_left -= 1
-        if self.trials_left > 0:
-            swarms.ask_trial(s, self.improved_trials)
-        else:
-            self.end_turn(s)
-
-    @inline
-    def end_turn(self, s: int) -> None:
-        swarms = self.swarms
-        if swarms.radii[s] < self.hibernation_radius:  # Step 1c.
-            swarms.asleep[s], swarms.stagnant[s] = True, False
-            swarms.territories[s] = self.hibernation_territory
-        self.begin_turn(s + 1)
-
-    @kernel
-    def end_iteration(self) -> None:
-        swarms = self.swarms
-        self.mark_stagnant()
-        self.remove_overlaps()
-        if swarms.mean_radius(with_stagnant=False) < self.delta:
-            for s in range(swarms.count):
-                swarms.asleep[s] = False
-            self.inject(self.population.next_total(swarms.count, swarms.end(), self.rng))
-        else:
-            self.probe_sentinel()
-
-    @inline
-    def mark_stagnant(self) -> None:
-        """Step 2."""
-        swarms, mean = self.swarms, self.swarms.mean_radius(with_stagnant=True)
-        for s in range(swarms.count):
-            size, is_wide = swarms.size(s), swarms.radii[s] >= max(mean, self.delta)
-            stalled = swarms.stalls[s] > (size if is_wide else LONG_STALL * size)
-            swarms.stagnant[s] = stalled and not swarms.asleep[s]
-
-    @inline
-    def remove_overlaps(self) -> None:
-        """Step 3."""
-        swarms = self.swarms
-        while swarms.has_failed():
-            swarms.delete(swarms.worst())
-        a, b = next_rivals(swarms, 0, 0)
-        while a < swarms.count:
-            if swarms.intrudes(a, b) and swarms.intrudes(b, a):
-                worse = worse_of(swarms, a, b)
-                swarms.wake(b if worse == a else a)
-                swarms.delete(worse)
-                b = a
-            a, b = next_rivals(swarms, a, b)
-
-    @kernel
-    def inject(self, total: int) -> None:
-        """Step 4: cluster enough random points into new swarms to make up this total."""
-        swarms, clusters, first = self.swarms, self.clusters, self.swarms.count
-        wanted = total - swarms.end()
-        if wanted > clusters.count or first == 0:
-            clusters.fill(wanted, self.box, self.rng)
-            clusters.form_swarms(swarms)
-        for s in range(first, swarms.count):
-            swarms.wake(s)
-            swarms.radii[s] = swarms.territories[s]
-        swarms.ask(first, swarms.count)
-        self.watch_batch()
-        then(self.end_injection)
-
-    @phase
-    def end_injection(self) -> None:
-        self.swarms.learn()
-        if self.was_cut_short():  # By a change.
-            self.swarms.discard_new()
-        self.probe_sentinel()
-
-    @inline
-    def best(self) -> tuple[Row, float]:
-        return self.swarms.best_point()
-
+class AmpPsoState(AmpState):
     @inline
     def respond(self) -> None:
         if is_next(self.end_injection):
@@ -220,7 +41,3 @@ class AmpState(DynamicState):
         for i in self.swarms.all_members():
             self.particles.shake(i, SHAKE)
         self.swarms.ask(0, self.swarms.count)
-
-    @inline
-    def recover(self) -> None:
-        self.swarms.learn_afresh()

@@ -21,7 +21,7 @@ from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.spso_tags import Tags
+from driftswarm.parts.anchors import Anchors
 from driftswarm.parts.exclusion import exclude, share_of_box
 from driftswarm.parts.limits import MAX_SWARMS, Size
 from driftswarm.parts.sampling import Cloud
@@ -65,7 +65,7 @@ class SPSOAPAD(DynamicMethod):
             swarms=swarms,
             species=Species.of(swarms, self.species_size),
             shell=Cloud.of("shell", task.box, task.rng),
-            tags=Tags.of(swarms),
+            anchors=Anchors.of(swarms),
             initial_species=self.species,
             shift=self.initial_shift,
             threshold=self.rho * self.initial_shift,
@@ -80,7 +80,7 @@ class SpsoState(DynamicState):
     swarms: Swarms
     species: Species
     shell: Cloud
-    tags: Tags
+    anchors: Anchors
     initial_species: int
     species_size: int
     rho: float
@@ -154,7 +154,7 @@ class SpsoState(DynamicState):
     @kernel
     def restart(self, s: int) -> None:
         self.swarms.scatter(s, 0.0)
-        self.tags.clear(s)
+        self.anchors.clear(s)
 
     @inline_phase
     def move_seed(self) -> None:
@@ -210,7 +210,7 @@ class SpsoState(DynamicState):
         for s in range(swarms.count):
             if swarms.territories[s] < former_shift:  # A tracker.
                 particles.place(swarms.starts[s], swarms.bests[s])
-                self.tags.put(swarms.starts[s], swarms.bests[s])
+                self.anchors.renew(s)
                 for i in swarms.followers(s):
                     self.shell.sample(particles.positions[i], swarms.bests[s], self.shift)
         self.threshold, self.beta = self.rho * self.shift, 1.0
@@ -218,13 +218,13 @@ class SpsoState(DynamicState):
 
     @inline
     def estimate_shift(self) -> None:
-        """The mean distance that the trackers have come since they were tagged."""
+        """The mean distance that the trackers have come since the last change."""
         summed, count = 0.0, 0
         for s in range(self.swarms.count):
             if self.is_tracker(s):
-                is_tagged, distance = self.tags.distance(s)
-                summed, count = summed + distance, count + is_tagged
-                self.tags.clear(s)
+                is_anchored, distance = self.anchors.distance(s)
+                summed, count = summed + distance, count + is_anchored
+                self.anchors.clear(s)
         if count > 0:
             self.shift = max(summed / count, LEAST_SHIFT)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, clip, fma, read, squared_distance, write
+from driftswarm.compiler.lanes import blocks, clip, fma, read, write
 from driftswarm.compiler.struct import Flags, Ints, Vector
 from driftswarm.parts.particles import Particles
 from driftswarm.parts.sampling import cauchy
@@ -81,13 +81,3 @@ class AmpSwarms(Swarms):
             y = fma(read(particles.bests[second], at) - y, t, y)
             write(particles.positions[first], at, clip(y, read(box.low, at), read(box.high, at)))
         self.batch.ask(first, 1)
-
-    @kernel
-    def intrudes(self, s: int, host: int) -> bool:
-        """Whether a particle of swarm s lies in the host's territory, round its centroid."""
-        self.find_centroid(host, self.particles.bests)
-        square = self.territories[host] ** 2
-        for i in self.members(s):
-            if squared_distance(self.particles.positions[i], self.centroid) < square:
-                return True
-        return False
