@@ -73,7 +73,7 @@ class _UsersPlayer:
         self.problem, self.name = problem, getattr(factory, "__name__", type(factory).__name__)
         if problem.x0 is not None and "x0" in inspect.signature(factory).parameters:
             factory = functools.partial(factory, x0=problem.x0)  # type: ignore[call-arg]
-        self.method = factory(problem.bounds, problem.maximize, np.random.default_rng(rng))
+        self.method = factory(problem.bounds, problem.maximize, problem.generator_for_method(rng))
         self.informed = informed and hasattr(self.method, "notify_change")
         self._points: Any = []
         self._values: list[float] = []

@@ -5,6 +5,7 @@ from typing import Any
 from driftswarm.engine.settings import look_up
 from driftswarm.problems import plants
 from driftswarm.problems.free_peaks import FreePeaks
+from driftswarm.problems.dynportal import DynPortal
 from driftswarm.problems.function import Function
 from driftswarm.problems.gdbg import GDBG
 from driftswarm.problems.gmpb import GMPB
@@ -28,6 +29,7 @@ __all__ = [
     "PROBLEMS",
     "Ackley",
     "FreePeaks",
+    "DynPortal",
     "Function",
     "Griewank",
     "MovingPeaks",
@@ -59,16 +61,17 @@ PROBLEMS: dict[str, type[Problem]] = {
         GMPB,
         FreePeaks,
         GDBG,
+        DynPortal,
     )
 }
 PROBLEMS.update(plants.PLANTS)
 
 
 def make_problem(name: str, /, **parameters: Any) -> Problem:
-    """A problem by name. GMPB also takes `instance`, and Moving Peaks `scenario`."""
+    """A problem by name. GMPB and DynPORTAL also take `instance`, and Moving Peaks `scenario`."""
     kind = look_up("problem", name, PROBLEMS)
-    if kind is GMPB and "instance" in parameters:
-        return GMPB.instance(parameters.pop("instance"), **parameters)
+    if issubclass(kind, GMPB | DynPortal) and "instance" in parameters:
+        return kind.instance(parameters.pop("instance"), **parameters)
     if kind is MovingPeaks and "scenario" in parameters:
         return MovingPeaks.scenario(parameters.pop("scenario"), **parameters)
     return kind(**parameters)

@@ -132,6 +132,10 @@ class Problem(Settings):
     def _evaluator(self) -> str:
         return "evaluate_disturbed" if self.disturbed else "evaluate"
 
+    def generator_for_method(self, rng: Seed) -> np.random.Generator:
+        """Random numbers for a user's method, apart from the problem's even if the seeds agree."""
+        return np.random.default_rng(rng)
+
     def build(self, generator: np.random.Generator, fields: dict[str, Any]) -> Landscape:
         """The landscape in its first environment, given the fields that all landscapes have."""
         raise NotImplementedError

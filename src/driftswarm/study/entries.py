@@ -10,13 +10,21 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hint
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import Settings, look_up
 from driftswarm.methods import method_class
-from driftswarm.problems import GMPB, PROBLEMS, Function, MovingPeaks, Problem, make_problem
+from driftswarm.problems import (
+    GMPB,
+    PROBLEMS,
+    DynPortal,
+    Function,
+    MovingPeaks,
+    Problem,
+    make_problem,
+)
 from driftswarm.scoring import FALLBACK_EVALUATIONS_PER_VARIABLE, Factory
 from driftswarm.study import modules
 from driftswarm.study.plan import Cell, Entry
 
 Side = Literal["problem", "method"]
-_PRESETS: dict[type, str] = {GMPB: "instance", MovingPeaks: "scenario"}
+_PRESETS: dict[type, str] = {GMPB: "instance", DynPortal: "instance", MovingPeaks: "scenario"}
 _FUNCTION_KEYS = ("bounds", "maximize", "best", "true_value", "change_every", "environments")
 _HELPER_KEYS = ("best", "true_value")  # They may name further functions.
 _LISTS = (list, tuple)
