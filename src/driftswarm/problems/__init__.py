@@ -4,8 +4,8 @@ from typing import Any
 
 from driftswarm.engine.settings import look_up
 from driftswarm.problems import plants
-from driftswarm.problems.free_peaks import FreePeaks
 from driftswarm.problems.dynportal import DynPortal
+from driftswarm.problems.free_peaks import FreePeaks
 from driftswarm.problems.function import Function
 from driftswarm.problems.gdbg import GDBG
 from driftswarm.problems.gmpb import GMPB
@@ -28,8 +28,8 @@ __all__ = [
     "GMPB",
     "PROBLEMS",
     "Ackley",
-    "FreePeaks",
     "DynPortal",
+    "FreePeaks",
     "Function",
     "Griewank",
     "MovingPeaks",
