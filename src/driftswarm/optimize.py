@@ -28,7 +28,7 @@ def _optimize(
     maximize: bool,
     /,
     fun: Callable[..., Any],
-    bounds: Bounds,
+    bounds: Bounds | None = None,
     *,
     method: AnyMethod = DEFAULT_STATIC,
     args: tuple[Any, ...] = (),
@@ -56,7 +56,7 @@ def _optimize(
     fun: Returns a number or an `Outcome`; NaN or infinity counts as a failure. A `numba.njit`
         one runs fastest.
     bounds: A list of `(low, high)`, `Real`, `Integer` or `Choice`, which makes `x` a float array;
-        or a dict of them, which makes `x` a dict.
+        or a dict of them, which makes `x` a dict. Given `x0`, any or all may be left open.
     method: A name, a method's parameters such as `PSO(particles=30)`, or your own
         `factory(bounds, maximize, rng)`.
     x0: A point to try first.
@@ -79,7 +79,7 @@ def _optimize(
     progress: Whether to show a progress line. By default, long runs that are watched show one.
     rng: A seed or a NumPy generator.
     """
-    space, method = Space(bounds), as_method(method)
+    space, method = Space.around(bounds, x0), as_method(method)
     function = Function.checked(fun, args, batch, maximize)
     start = None if x0 is None else space.vector(x0, "x0")
     limits = Limits(max_evals, max_time, target, method, len(space.names))

@@ -41,7 +41,7 @@ class Optimizer:
     @naming_unknown_options
     def __init__(
         self,
-        bounds: Bounds,
+        bounds: Bounds | None = None,
         method: AnyMethod = DEFAULT_DYNAMIC,
         *,
         maximize: bool = False,
@@ -53,7 +53,7 @@ class Optimizer:
         repair: bool = True,
         rng: Seed = None,
     ) -> None:
-        space, method = Space(bounds), as_method(method)
+        space, method = Space.around(bounds, x0), as_method(method)
         maximize = checked("maximize", maximize, bool)
         search = AskTell.started(
             space,

@@ -35,7 +35,7 @@ def _converted(result: Result, iterations: int) -> OptimizeResult:
 
 def _limits(bounds: Any, count: int) -> Matrix:
     if bounds is None:
-        raise ValueError("driftswarm searches a box: pass finite bounds for every variable")
+        bounds = [(None, None)]
     if not isinstance(bounds, Bounds):
         try:
             pairs = [
@@ -90,7 +90,7 @@ def scipy_method(
     most = math.inf if maxiter in (None, math.inf) else checked("maxiter", maxiter, float)
     if disp is not None:
         options.setdefault("progress", bool(disp))
-    if np.all(np.isfinite(limits)):
+    if not np.isnan(limits).any():
         x0 = np.clip(x0, *limits.T)  # As SciPy's own bounded methods do.
     iterations, stopped_by = 0, 0
 

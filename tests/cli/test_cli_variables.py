@@ -46,3 +46,26 @@ def test_ranges_and_marked_choices():
 def test_a_mistyped_start_is_refused(text):
     with pytest.raises(ValueError, match="one --x0 for each variable"):
         parse_start([text], parse_bounds(["a=0:9", "b=0:9"]))
+
+
+def test_open_periodic_stepped_and_conditional_variables():
+    texts = [
+        "a=0:inf",
+        "b=0:360:periodic:step=5",
+        "c=x,y:when=b=5,10",
+        "d=1:3:int:when=c=x:when=b=5",
+    ]
+    assert parse_bounds(texts) == {
+        "a": ds.Real(0, float("inf")),
+        "b": ds.Real(0, 360, periodic=True, step=5),
+        "c": ds.Choice(["x", "y"], when={"b": [5, 10]}),
+        "d": ds.Integer(1, 3, when={"c": ["x"], "b": [5]}),
+    }
+
+
+@pytest.mark.parametrize(
+    "text", ["0:9:int:step=2", "0:9:int:periodic", "0:1:step=", "0:1:step=1:step=2"]
+)
+def test_flags_that_do_not_go_together_are_refused(text):
+    with pytest.raises(ValueError, match="write --var as"):
+        parse_bounds([f"a={text}"])

@@ -305,12 +305,6 @@ def test_scipy_calls_us(bounds):
     assert result.fun == pytest.approx(8, abs=1e-4)
 
 
-@pytest.mark.parametrize("bounds", [None, [(0, None)]])
-def test_scipy_without_a_box(bounds):
-    with pytest.raises(ValueError, match="finite"):
-        scipy.optimize.minimize(pytest.fail, [0], bounds=bounds, method=ds.scipy_method)
-
-
 def test_a_masked_answer_is_a_failure():
     result = solve(lambda x: np.ma.sqrt(x[0] - 1) + 3)
     assert result.n_failed > 0

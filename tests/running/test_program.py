@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from driftswarm.running.printed import parse_outcome
-from driftswarm.running.program import ProgramError, run_program
+from driftswarm.running.program import ProgramError, filled, run_program
 
 
 def shell(script):
@@ -68,3 +68,8 @@ def test_json_can_report_a_failure(value):
 def test_a_malformed_line_is_explained(line, message):
     with pytest.raises(ValueError, match=message):
         parse_outcome(line)
+
+
+def test_an_absent_variable_takes_its_option_with_it_but_shifts_no_argument():
+    command = ["fit", "--d={top_k}", "--top-k", "{top_k}", "-v", "{top_k}", "{a},{top_k}", "{b}"]
+    assert filled(command, {"a": 1}, ["a", "top_k"]) == ["fit", "-v", "", "1,", "{b}"]

@@ -54,6 +54,8 @@ def take(search: AskTell) -> Checkpoint:
     arrays |= prefixed("best", {name: np.asarray(value) for name, value in best.items()})
     arrays |= prefixed("history", record.history())
     arrays |= prefixed("trials", search.trials.table(record)._asdict())
+    if search.start is not None:
+        arrays["start"] = search.start
     if feasibility and feasibility.sample:
         arrays |= prefixed("sample", dict(zip(("x", "values"), feasibility.sample, strict=True)))
     return Checkpoint(header, arrays | prefixed(PRIVATE, search.export()))
@@ -128,7 +130,7 @@ def resume(
     """The search, and whether it goes on exactly as it would have. `options` are `AskTell`'s."""
     header, arrays = stored
     options |= {name: header[name] for name in ("maximize", "budget", "informed")}
-    options |= {"feasibility": feasibility, "table": table_of(stored)}
+    options |= {"feasibility": feasibility, "table": table_of(stored), "start": arrays.get("start")}
     search = None
     if header["version"] == __version__:
         exact = AskTell(space, method, rng=0, **options)

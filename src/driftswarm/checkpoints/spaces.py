@@ -1,11 +1,12 @@
 """A description of a space that is the same in every process."""
 
 import ast
-import dataclasses
 import re
 from typing import Any
 
 from driftswarm.space import Choice, Integer, Real, Space, Variable
+
+_OPTIONAL = ("periodic", "step", "when")
 
 
 def _literal(value: Any) -> str:
@@ -19,9 +20,13 @@ def _literal(value: Any) -> str:
 
 
 def _describe(variable: Variable) -> dict[str, Any]:
+    """`periodic`, `step` and `when` are there only if they are set."""
+    described = {"kind": type(variable).__name__} | vars(variable)
     if isinstance(variable, Choice):
-        return {"kind": "Choice", "options": list(map(_literal, variable.options))}
-    return {"kind": type(variable).__name__} | vars(variable)
+        described["options"] = list(map(_literal, variable.options))
+    whens = (variable.when or {}).items()
+    described["when"] = [[_literal(name), list(map(_literal, values))] for name, values in whens]
+    return {key: each for key, each in described.items() if each or key not in _OPTIONAL}
 
 
 def describe_space(space: Space) -> dict[str, Any]:
@@ -43,10 +48,11 @@ def space_from(described: dict[str, Any], objects_of: Space | None = None) -> Sp
         return known.get(literal, literal)
 
     def variable_from(each: dict[str, Any]) -> Variable:
+        when = {value(name): list(map(value, values)) for name, values in each.get("when", ())}
+        fields = {key: each[key] for key in each.keys() - {"kind", "when"}}
         if each["kind"] == "Choice":
-            return Choice(list(map(value, each["options"])))
-        kind = Integer if each["kind"] == "Integer" else Real
-        return kind(**{field.name: each[field.name] for field in dataclasses.fields(kind)})
+            return Choice(list(map(value, each["options"])), when=when or None)
+        return (Integer if each["kind"] == "Integer" else Real)(**fields, when=when or None)
 
     variables = list(map(variable_from, described["variables"]))
     if described["names"] is None:

@@ -76,14 +76,17 @@ def minimize(
     from driftswarm.running.program import ProgramError, checked_command, run_program
 
     def report(result: Result) -> None:
-        print(results.as_json(result, trials) if as_json or trials else results.as_text(result))
+        if as_json or trials:
+            print(results.as_json(result, len(bounds), trials))
+        else:
+            print(results.as_text(result, len(bounds)))
 
     bounds = parse_bounds(variables)
     try:
         result = (optimize.maximize if maximize else optimize.minimize)(
             run_program,
             bounds,
-            args=(checked_command(command, bounds),),
+            args=(checked_command(command, bounds), list(bounds)),
             method=_method(method, parse_parameters(method_parameters)),
             x0=parse_start(x0, bounds) if x0 else None,
             warm_start=warm_start,

@@ -25,9 +25,9 @@ def _has_point(result: "Result") -> bool:
     return math.isfinite(result.fun) or result.violation > 0
 
 
-def _extras(result: "Result") -> dict[str, Any]:
-    """The other keys that the program printed in the best trial."""
-    trials, count = result.trials, len(result.x)
+def _extras(result: "Result", count: int) -> dict[str, Any]:
+    """The other keys that the program printed in the best trial, of so many variables."""
+    trials = result.trials
     names = list(trials)[count + len(STANDARD_COLUMNS) :]
     if not names or not _has_point(result):
         return {}
@@ -39,11 +39,11 @@ def _extras(result: "Result") -> dict[str, Any]:
     return {}
 
 
-def as_json(result: "Result", with_trials: bool) -> str:
+def as_json(result: "Result", variables: int, with_trials: bool) -> str:
     fields = {"x": result.x if _has_point(result) else None}
     for name in ("fun", "violation", "nfev", "n_failed", "success", "message"):
         fields[name] = json_safe(getattr(result, name))
-    fields["extras"] = json_safe(_extras(result))
+    fields["extras"] = json_safe(_extras(result, variables))
     if with_trials:
         rows = zip(*result.trials.values(), strict=True)
         fields["trials"] = [
@@ -52,7 +52,7 @@ def as_json(result: "Result", with_trials: bool) -> str:
     return json.dumps(fields, indent=2)
 
 
-def as_text(result: "Result") -> str:
+def as_text(result: "Result", variables: int) -> str:
     lines = []
     if _has_point(result):
         is_feasible = math.isfinite(result.fun)
@@ -60,6 +60,6 @@ def as_text(result: "Result") -> str:
             f"best value: {result.fun}" if is_feasible else f"least violation: {result.violation}"
         ]
         lines += [f"  {name} = {value}" for name, value in result.x.items()]
-        lines += [f"{name}: {value}" for name, value in _extras(result).items()]
+        lines += [f"{name}: {value}" for name, value in _extras(result, variables).items()]
     lines.append(f"evaluations: {result.nfev:,} ({result.n_failed:,} failed); {result.message}")
     return "\n".join(lines)

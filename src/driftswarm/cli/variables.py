@@ -1,14 +1,18 @@
 """`--var` and `--x0`: variables as the command line writes them."""
 
+import dataclasses
 import itertools
 import re
 from typing import Any
 
-FORMS = "NAME=LOW:HIGH, with :int or :log after it if wanted, or NAME=A,B,C"
+FORMS = (
+    "NAME=LOW:HIGH, with :int, :log, :periodic or :step=SIZE after it if wanted, or NAME=A,B,C; "
+    "either may end in :when=OTHER=A,B"
+)
 CHOICE_MARK = ":choice"
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)"
-_FLAG = r"(?:int|integer|log|logarithmic|float|real|lin|linear|uniform|step\W*\d.*)"
+_FLAG = r"(?:int|integer|log|logarithmic|float|real|lin|linear|uniform|periodic|step\W*\d.*)"
 _JOINT = r"(?:\s*(?:[:;~\u2013-]|\.\.+|to)\s*|\s+)"
 _JOINED = rf"{_NUMBER}{_JOINT}(?:{_NUMBER}|{_FLAG})(?:{_JOINT}.*)?"
 _RANGE = rf"(?:\w+=)?({_NUMBER})\s*:\s*({_NUMBER})(?::.*)?"
@@ -66,12 +70,23 @@ def _variable(name: str, text: str) -> Any:
         return Choice(options)
     try:
         low, high, *flags = (part.strip().lower() for part in text.split(":"))
-        ends: Any = float(low), float(high)
+        ends = float(low), float(high)
+        steps = [float(found[1]) for flag in flags if (found := _is(r"step\s*=(.*)", flag))]
     except ValueError:
         raise ValueError(refusal) from None
-    if not {"int", "log"}.issuperset(flags):
+    words = {"int", "log"} if "int" in flags else {"log", "periodic"}
+    if sum(flag not in words for flag in flags) != len(steps) or len(steps) > ("int" not in flags):
         raise ValueError(refusal)
-    return (Integer if "int" in flags else Real)(ends[0], ends[1], "log" in flags)
+    if "int" in flags:
+        return Integer(*ends, "log" in flags)
+    return Real(*ends, "log" in flags, periodic="periodic" in flags, step=next(iter(steps), None))
+
+
+def _values(name: str, text: str, bounds: dict[str, Any]) -> list[Any]:
+    """A choice's options are text. Whatever is wrong, the space says so."""
+    values: list[Any] = [value.strip() for value in text.split(",")]
+    is_numeric = name in bounds and not hasattr(bounds[name], "options")
+    return [float(value) if is_numeric and _is(_NUMBER, value) else value for value in values]
 
 
 def _pairs(option: str, assignments: list[str]) -> dict[str, str]:
@@ -87,7 +102,16 @@ def _pairs(option: str, assignments: list[str]) -> dict[str, str]:
 
 
 def parse_bounds(assignments: list[str]) -> dict[str, Any]:
-    return {name: _variable(name, text) for name, text in _pairs("--var", assignments).items()}
+    parts = {
+        name: re.split(r"\s*:\s*when[\s=:]", text, flags=re.IGNORECASE)
+        for name, text in _pairs("--var", assignments).items()
+    }
+    bounds = {name: _variable(name, text) for name, (text, *_) in parts.items()}
+    for name, (_, *conditions) in parts.items():
+        pairs = _pairs(":when", conditions).items()
+        when = {other: _values(other, text, bounds) for other, text in pairs}
+        bounds[name] = dataclasses.replace(bounds[name], when=when or None)
+    return bounds
 
 
 def _number(option: str, name: str, text: str) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,12 @@ from driftswarm.compiler.lanes import (
     where,
     write,
 )
-from driftswarm.compiler.struct import Address, Flags, Ints, Row, Struct, Vector, numba_type
+from driftswarm.compiler.struct import Address, Flags, Ints, Matrix, Row, Struct, Vector, numba_type
+from driftswarm.engine import scales
+from driftswarm.engine.conditions import NO_CONDITIONS, Condition, Conditions
 from driftswarm.engine.random import Random
+
+TURNS = 2.0  # Of a periodic variable in the box, so that every place on it lies well inside.
 
 
 class Box(Struct):
@@ -38,16 +42,26 @@ class Box(Struct):
             write(point, at, where(inside(at), read(self.low, at) + rng.uniforms(), 0.0))
 
 
+class Grid(NamedTuple):
+    """The value of rank r is (first + r * step) / divisor, which whole numbers make exact."""
+
+    first: float = 0.0
+    step: float = 1.0
+    divisor: float = 1.0
+    high: float = math.inf  # Which rounding must not pass.
+
+
 class Codec(Struct):
     """On its own scale, variable = anchor + span * coordinate.
 
     The anchor is the value nearest to 0, so coordinates are as fine as the variables themselves.
-    A whole number owns the cell around it, and a choice is the whole number of its level.
+    A whole variable is counted by rank, and each rank owns the cell around it: an integer is its
+    own rank, a choice has that of its level, and a stepped variable that on its grid.
     A fixed variable has no coordinate.
     """
 
     box: Box
-    low: Row
+    low: Row  # An open side has a far bound here.
     high: Row
     anchor: Row
     span: Row
@@ -56,11 +70,19 @@ class Codec(Struct):
     steps: Vector  # The narrowest cell along each coordinate; 0 for a real variable.
     is_whole: Flags
     is_log: Flags
+    is_periodic: Flags
+    is_open: Flags
+    units: Vector  # An open variable's scale is linear for so far from its zero. 0 for any other.
+    zeros: Vector
     levels: Vector  # Those of variable i run from starts[i] to starts[i + 1].
     starts: Ints
+    is_unordered: Flags  # A choice whose options are not numbers.
+    grids: Matrix  # A row for each variable, or none.
+    conditions: Conditions
     point: Row  # What `translate` reads,
-    variables: Row  # and what it writes.
-    translate_at: Address = 0  # Stays 0 if every variable is real, linear and free.
+    variables: Row  # and what it writes,
+    is_absent: Flags  # with the variables that do not apply there.
+    translate_at: Address = 0  # Stays 0 if every variable is real, linear, bounded and free.
 
     @classmethod
     def between(
@@ -70,39 +92,81 @@ class Codec(Struct):
         whole: ArrayLike = False,
         log: ArrayLike = False,
         levels: Sequence[Sequence[float]] = (),
+        *,
+        unordered: ArrayLike = False,
+        periodic: ArrayLike = False,
+        grids: Sequence[Grid] = (),
+        conditions: Sequence[Condition] = (),
+        start: Vector | None = None,
     ) -> "Codec":
-        """A variable with n `levels` is whole, from 0 to n - 1."""
+        """Whole variables have their bounds in ranks. `start` sets the scale of any open ones."""
         low, high = np.array(low, float), np.array(high, float)
-        is_whole, is_log = np.full(len(low), whole), np.full(len(low), log)
-        first, last = _scaled(low - is_whole / 2, is_log), _scaled(high + is_whole / 2, is_log)
-        anchor = np.minimum(np.maximum(first, 0.0), last)
-        span = np.where(last > first, last - first, 1.0)
+        count = len(low)
+        is_whole, is_log = np.full(count, whole), np.full(count, log)
+        fields: dict[str, Any] = {
+            "is_whole": is_whole,
+            "is_log": is_log,
+            "is_periodic": np.full(count, periodic),
+            "is_open": high - low == math.inf,
+            "is_unordered": np.full(count, unordered),
+            "is_absent": np.zeros(count, np.bool_),
+            "levels": np.array([level for each in levels for level in each], float),
+            "starts": np.cumsum([0, *map(len, levels)]) if levels else np.zeros(count + 1, int),
+            "grids": np.array(grids, float).reshape(-1, len(Grid._fields)),
+            "conditions": Conditions.of(conditions) if conditions else NO_CONDITIONS,
+            "units": np.zeros(count),
+            "zeros": np.zeros(count),
+        }
+        if start is not None:
+            start = _ranks(start, fields["levels"], fields["starts"], fields["grids"])
+            low, high, fields["units"], fields["zeros"] = _closed(
+                low, high, start, is_whole, is_log
+            )
+        return cls._spanning(low, high, TURNS, fields)
+
+    @classmethod
+    def _spanning(cls, low: Vector, high: Vector, turns: float, fields: dict[str, Any]) -> "Codec":
+        is_whole, is_log, units = fields["is_whole"], fields["is_log"], fields["units"]
+        is_bent = (is_whole | is_log | fields["is_periodic"] | (units > 0.0)).any()
         # A method needs one coordinate, even if it changes nothing.
         free = (high > low).nonzero()[0] if (high > low).any() else np.zeros(1, np.int64)
+        first, last, cells = low, high, np.zeros(len(low))
+        if is_bent:
+            scale = is_log, units, fields["zeros"]
+            overlap = fields["is_periodic"] * (high - low + is_whole) * (turns - 1.0)
+            first = _scaled(low - (is_whole + overlap) / 2, *scale)
+            last = _scaled(high + (is_whole + overlap) / 2, *scale)
+            # Far out on an open side, a cell is too narrow to be of use.
+            rank = np.where(units > 0.0, np.clip(fields["zeros"] + units, low, high), high)
+            cells = _scaled(rank + is_whole / 2, *scale) - _scaled(rank - is_whole / 2, *scale)
+        anchor = np.minimum(np.maximum(first, 0.0), last)
+        span = np.where(last > first, last - first, 1.0)
         corner = ((first - anchor) / span)[free]
-        codec = cls(
-            box=Box(dim=len(free), low=as_row(corner), high=as_row(corner + 1.0)),
-            low=as_row(low),
-            high=as_row(high),
-            anchor=as_row(anchor),
-            span=as_row(span),
-            is_uniform=bool(((low == low[0]) & (high == high[0]) & (anchor == 0.0)).all()),
-            free=free,
-            steps=(is_whole * (last - _scaled(high - is_whole / 2, is_log)) / span)[free],
-            is_whole=is_whole,
-            is_log=is_log,
-            levels=np.array([level for each in levels for level in each], float),
-            starts=np.cumsum([0, *map(len, levels)]) if levels else np.zeros(len(low) + 1, int),
-            point=padded(len(free)),
-            variables=padded(len(low)),
-        )
-        codec.variables[:] = low
-        for i, options in enumerate(levels):
-            if options:
-                codec.variables[i] = options[0]
-        if (is_whole | is_log | (low == high)).any():
+        laid_out: dict[str, Any] = {
+            "box": Box(dim=len(free), low=as_row(corner), high=as_row(corner + 1.0)),
+            "low": as_row(low),
+            "high": as_row(high),
+            "anchor": as_row(anchor),
+            "span": as_row(span),
+            "is_uniform": bool(((low == low[0]) & (high == high[0]) & (anchor == 0.0)).all()),
+            "free": free,
+            "steps": (cells / span)[free],
+            "point": padded(len(free)),
+            "variables": padded(len(low)),
+        }
+        codec = cls(**fields | laid_out)
+        if is_bent or (low == high).any() or len(codec.conditions.children):
             codec.translate_at = address_of(cls.translate, numba_type(cls))
         return codec
+
+    def _as_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
+    def of_one_turn(self) -> "Codec":
+        """The same, but a side of the box is one turn. A point may still go round beyond it."""
+        if not self.is_periodic.any():
+            return self
+        return self._spanning(np.array(self.low), np.array(self.high), 1.0, self._as_fields())
 
     def lossless(self) -> "Codec":
         """The same, but translating loses no bit. The box's sides are then from 0.5 to 1."""
@@ -111,28 +175,40 @@ class Codec(Struct):
             (self.anchor[self.free] + self.span[self.free] * side) / span[self.free]
             for side in (self.box.low, self.box.high)
         )
-        is_plain = ~(self.is_whole | self.is_log)[self.free]
+        is_plain = ~(self.is_whole | self.is_log | self.is_periodic | (self.units > 0.0))[self.free]
         low = np.where(is_plain, (self.low / span)[self.free], low)
         high = np.where(is_plain, (self.high / span)[self.free], high)
         box = Box(dim=len(low), low=as_row(low), high=as_row(high))
         changed: dict[str, Any] = {"box": box, "anchor": padded(len(span)), "span": as_row(span)}
-        return Codec(**{name: getattr(self, name) for name in self._fields} | changed)
+        return Codec(**self._as_fields() | changed)
 
     def size(self) -> float:
         """How many different points there are, or 0 if a variable is real."""
         if not self.translate_at or np.any((self.high > self.low) & ~self.is_whole):
             return 0.0
-        return math.prod((self.high - self.low + 1.0).tolist())
+        sizes = (self.high - self.low + 1.0).tolist()
+        return self.conditions.count(sizes) if len(self.conditions.children) else math.prod(sizes)
 
     def encode(self, variables: Vector) -> Vector:
+        """The point in the box. A variable that does not apply there goes to its middle."""
+        scaled, is_absent = variables, np.zeros(len(variables), np.bool_)
         if self.translate_at:
-            variables = variables.copy()
-            for i in np.flatnonzero(np.diff(self.starts)):
-                levels = self.levels[self.starts[i] : self.starts[i + 1]]
-                variables[i] = np.argmin(abs(levels - variables[i]))
-            variables = _scaled(np.clip(variables, self.low, self.high), self.is_log)
-        point = ((variables - self.anchor) / self.span)[self.free]
+            ranks = _ranks(variables, self.levels, self.starts, self.grids)
+            for i in np.flatnonzero(self.is_periodic):
+                ranks[i] = scales.wrapped(ranks[i], self.low[i], self.high[i] + self.is_whole[i])
+            ranks = np.clip(ranks, self.low, self.high)
+            scaled = _scaled(ranks, self.is_log, self.units, self.zeros)
+        point = ((scaled - self.anchor) / self.span)[self.free]
+        if len(self.conditions.children):
+            self.conditions.apply(np.array(variables), is_absent)
+            point = np.where(is_absent[self.free], (self.box.low + self.box.high) / 2, point)
         return np.minimum(np.maximum(point, self.box.low), self.box.high)
+
+    def variables_at(self, point: Vector) -> Vector:
+        """The inverse of `encode`."""
+        variables = np.empty(len(self.low))
+        self.decode_for_python(point, variables)
+        return variables
 
     @inline
     def decode(self, point: Vector, variables: Vector) -> None:
@@ -154,23 +230,102 @@ class Codec(Struct):
     def decode_for_python(self, point: Vector, variables: Vector) -> None:
         self.decode(point, variables)
 
+    @inline
+    def unrounded(self, i: int, coordinate: float) -> float:
+        """Variable i's value or rank, before any rounding, clipping or wrapping."""
+        value = self.anchor[i] + self.span[i] * coordinate
+        if self.units[i] > 0.0:
+            return float(self.zeros[i] + self.units[i] * scales.expanded(value))
+        return math.exp(value) if self.is_log[i] else float(value)
+
+    @inline
+    def coordinate(self, i: int, own: float) -> float:
+        """The inverse of `unrounded`."""
+        if self.units[i] > 0.0:
+            own = scales.compressed((own - self.zeros[i]) / self.units[i])
+        elif self.is_log[i]:
+            own = math.log(max(own, 1e-300))
+        return float((own - self.anchor[i]) / self.span[i])
+
+    @inline
+    def own(self, k: int, coordinate: float) -> float:
+        """A real variable's value or a whole one's rank, from coordinate k."""
+        i = self.free[k]
+        value = self.unrounded(i, coordinate)
+        if self.is_whole[i]:
+            value = np.rint(value) + 0.0  # Never -0.
+        if self.is_periodic[i]:
+            return scales.wrapped(value, self.low[i], self.high[i] + self.is_whole[i])
+        if not (coordinate > self.box.low[k] and value > self.low[i]):
+            return float(self.low[i])
+        is_past = coordinate >= self.box.high[k] or value > self.high[i]
+        return float(self.high[i]) if is_past else value
+
+    @inline
+    def value(self, i: int, own: float) -> float:
+        """The number for which variable i's rank stands. A real value is its own."""
+        if self.starts[i + 1] > self.starts[i]:
+            return float(self.levels[self.starts[i] + int(own)])
+        if len(self.grids):
+            grid = self.grids[i]
+            return float(min((grid[0] + own * grid[1]) / grid[2], grid[3]))
+        return own
+
+    @inline
+    def step(self, i: int) -> float:
+        """The step of variable i if it has one, or else 1."""
+        return float(self.grids[i, 1] / self.grids[i, 2]) if len(self.grids) else 1.0
+
+    @inline
+    def slope(self, i: int, coordinate: float) -> float:
+        """How fast variable i changes with its coordinate."""
+        scaled, slope = self.anchor[i] + self.span[i] * coordinate, self.span[i] * self.step(i)
+        if self.units[i] > 0.0:
+            return float(slope * self.units[i] * scales.expansion(scaled))
+        return float(slope * math.exp(scaled) if self.is_log[i] else slope)
+
     @kernel
     def translate(self) -> None:
-        for k in range(self.box.dim):
-            i, coordinate = self.free[k], self.point[k]
-            value = self.anchor[i] + self.span[i] * coordinate
-            if self.is_log[i]:
-                value = math.exp(value)
-            if self.is_whole[i]:
-                value = np.rint(value) + 0.0  # Never -0.
-            if not (coordinate > self.box.low[k] and value > self.low[i]):
-                value = self.low[i]
-            elif coordinate >= self.box.high[k] or value > self.high[i]:
-                value = self.high[i]
-            if self.starts[i + 1] > self.starts[i]:
-                value = self.levels[self.starts[i] + int(value)]
-            self.variables[i] = value
+        k = 0
+        for i in range(len(self.variables)):
+            is_free = k < self.box.dim and self.free[k] == i
+            own = self.own(k, self.point[k]) if is_free else self.low[i]
+            self.variables[i], k = self.value(i, own), k + is_free
+        if len(self.conditions.children):
+            self.conditions.apply(self.variables, self.is_absent)
 
 
-def _scaled(values: Vector, is_log: Flags) -> Vector:
-    return np.log(values, out=values.copy(), where=is_log) if is_log.any() else values
+def _ranks(variables: Vector, levels: Vector, starts: Ints, grids: Matrix) -> Vector:
+    """The inverse of `Codec.value`."""
+    ranks = (variables * grids[:, 2] - grids[:, 0]) / grids[:, 1] if len(grids) else +variables
+    for i in np.flatnonzero(np.diff(starts)):
+        ranks[i] = np.argmin(abs(levels[starts[i] : starts[i + 1]] - variables[i]))
+    return ranks
+
+
+def _scaled(values: Vector, is_log: Flags, units: Vector, zeros: Vector) -> Vector:
+    scaled: Vector = np.log(values, out=values.copy(), where=is_log)
+    if (is_open := units > 0.0).any():
+        scaled[is_open] = scales.compressed((values - zeros)[is_open] / units[is_open])
+    return scaled
+
+
+def _closed(
+    low: Vector, high: Vector, start: Vector, is_whole: Flags, is_log: Flags
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Far bounds for open sides, then the units and zeros of their scales.
+
+    A zero is the value nearest to 0, and a unit is the start's distance from it, if it has any.
+    """
+    zeros = np.clip(0.0, low, high)
+    units = abs(np.clip(start, low, high) - zeros)
+    units = np.where(units > 0.0, units, np.where(zeros == 0.0, 1.0, abs(zeros)))
+    units = np.clip(units, scales.LEAST_UNIT, scales.FARTHEST)
+    reach = np.clip(units, 1.0, scales.FARTHEST / scales.REACH) * scales.REACH
+    reach = np.where(is_whole, np.maximum(scales.WHOLE_REACH, np.rint(2 * units)), reach)
+    return (
+        np.where(np.isinf(low), zeros - reach, low),
+        np.where(np.isinf(high), zeros + reach, high),
+        units * (np.isinf(high - low) & ~is_log),
+        zeros,
+    )

@@ -32,14 +32,15 @@ class AskTell:
         is_users_loop: bool,
         evaluations: int | None = None,
         table: Table | None = None,
+        start: Vector | None = None,
         **options: Any,
     ) -> None:
         """`table` begins the table of trials, which needs room for `evaluations` at most.
 
-        The `options` are those of `Search`.
+        `start` gives open variables their scales. The `options` are those of `Search`.
         """
         self.space, self.method, self.feasibility = space, method, feasibility
-        codec, width = space.codec(), len(space.names)
+        self.start, codec, width = start, space.codec(start), len(space.names)
         size = 0.0 if method.dynamic else codec.size()
         # A user's loop gets every point of a paper's method.
         self.remembers = bool(
@@ -64,11 +65,13 @@ class AskTell:
         cls, space: Space, method: Method, warm: tuple[Table, Matrix] | None, **options: Any
     ) -> Self:
         """`warm` holds a warm start's trials, the best first, and its points without a value."""
+        starts = [] if options.get("x0") is None else [options["x0"]]
         if warm is not None:
             known, options["given"] = warm
+            starts += [*known.x[:1], *options["given"][:1]]
             options["earlier"] = known.x if len(known.x) else None
             options["table"] = None if method.dynamic else known
-        return cls(space, method, **options)
+        return cls(space, method, start=next(iter(starts), None), **options)
 
     def defer_points(self) -> None:
         """Have the table get its points when it is read, by running the search again."""

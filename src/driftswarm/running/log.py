@@ -66,9 +66,8 @@ class Log:
 
     def _row(self, trial: Trial) -> bytes:
         space, variables = self._space, trial.variables
-        values = (
-            map(_cell, space.point(variables).values()) if space.is_named else variables.tolist()
-        )
+        point = space.point(variables)
+        values = map(_cell, map(point.get, space.names)) if space.is_named else point.tolist()
         more = {"violation": trial.violation} if trial.constraints else {}
         more |= trial.note or {}
         cells = [trial.number, *values, trial.value, _cell(more.pop("error", ""))]

@@ -81,10 +81,32 @@ def _last_outcome(output: _Tail) -> float | Outcome:
         raise ValueError(f"printed {line[:200]!r} on its last line, {error}") from None
 
 
-def run_program(point: Mapping[str, Any], command: list[str]) -> float | Outcome:
-    """Braces around anything but a variable's name are left alone."""
-    placeholder = re.compile(r"\{(" + "|".join(map(re.escape, point)) + r")\}")
-    words = [placeholder.sub(lambda found: str(point[found[1]]), word) for word in command]
+def filled(command: list[str], point: Mapping[str, Any], names: Collection[str]) -> list[str]:
+    """Braces around anything but a variable's name are left alone.
+
+    A variable that does not apply takes its option with it, as in `--any={name}` or
+    `--name {name}`. Anywhere else it is empty, so that no other argument changes its place.
+    """
+    placeholder = re.compile(r"\{(" + "|".join(map(re.escape, names)) + r")\}")
+    dropped = set()
+    for name in set(names) - point.keys():
+        options = {
+            dashes + text for dashes in ("-", "--") for text in (name, name.replace("_", "-"))
+        }
+        for k, word in enumerate(command):
+            if re.fullmatch(r"[-\w.]+=" + re.escape(f"{{{name}}}"), word):
+                dropped.add(k)
+            elif word == f"{{{name}}}" and k > 0 and command[k - 1] in options:
+                dropped |= {k - 1, k}
+    kept = [word for k, word in enumerate(command) if k not in dropped]
+    return [placeholder.sub(lambda found: str(point.get(found[1], "")), word) for word in kept]
+
+
+def run_program(
+    point: Mapping[str, Any], command: list[str], names: Collection[str] = ()
+) -> float | Outcome:
+    """`names` holds any variables that may be absent from the point."""
+    words = filled(command, point, {*point, *names})
     status, output, errors = _run(words)
     trouble = f"exited with status {status}"
     if status == 0:

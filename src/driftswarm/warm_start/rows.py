@@ -36,7 +36,11 @@ def _check_columns(names: set[str], space: Space) -> None:
 
 
 def _values(row: Row, space: Space) -> list[Any]:
-    for name, variable in zip(space.columns, space.variables, strict=True):
+    values = [row.cells.get(name) for name in space.columns]
+    absent = space.absent_from(values)
+    for i, (name, variable) in enumerate(zip(space.columns, space.variables, strict=True)):
+        if i in absent:
+            continue
         if name not in row.cells:
             raise ValueError(f"variable {name!r} is missing; it has {', '.join(row.cells)}")
         value, options = row.cells[name], getattr(variable, "options", ())
@@ -44,7 +48,7 @@ def _values(row: Row, space: Space) -> list[Any]:
             raise ValueError(f"variable {name!r} has no value")
         if isinstance(value, str) and not options:
             raise ValueError(f"variable {name!r} must be a number, not {value!r}")
-    return [row.cells[name] for name in space.columns]
+    return values
 
 
 def _outcome(row: Row, space: Space) -> tuple[float, float] | None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
-from driftswarm.compiler.struct import Row, Vector
+from driftswarm.compiler.struct import Flags, Row, Vector
+from driftswarm.engine.box import Codec
 from driftswarm.engine.merit import is_feasible, merit_of
 from driftswarm.engine.method import Incumbent, Method, Task, TicketState
 from driftswarm.engine.settings import parameter
@@ -25,12 +26,16 @@ class Controller(Method):
     dither: float = parameter(0.03, 1e-9, 0.5)
     gain: float = parameter(0.4, 0, 100)
 
+    def searched(self, codec: Codec) -> Codec:
+        return codec.of_one_turn()
+
     def controller_fields(self, task: Task, batch_size: int) -> dict[str, Any]:
         dim = task.box.dim
         return task.ticket_fields(batch_size) | {
             "centre": np.zeros(dim) if task.x0 is None else task.x0.copy(),
             "is_placed": task.x0 is not None,
             "amplitudes": np.maximum(self.dither, task.steps / 2),  # To reach the next integer.
+            "is_periodic": task.codec.is_periodic[task.codec.free],
             "gain": self.gain,
             "best": Incumbent(point=np.zeros(dim)),
         }
@@ -40,6 +45,7 @@ class ControllerState(TicketState):
     centre: Vector
     is_placed: bool  # Until x0 or a first outcome places the centre, trials go anywhere.
     amplitudes: Vector
+    is_periodic: Flags
     gain: float
     best: Incumbent
     usual_difference: float = 0.0
@@ -47,6 +53,8 @@ class ControllerState(TicketState):
 
     @inline
     def within(self, j: int, coordinate: float) -> float:
+        if self.is_periodic[j]:
+            coordinate -= np.floor(coordinate - self.box.low[j])
         return float(min(max(coordinate, self.box.low[j]), self.box.high[j]))
 
     @inline

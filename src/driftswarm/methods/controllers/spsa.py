@@ -64,5 +64,7 @@ class SpsaState(ControllerState):
         rate = self.gain * self.signal(value, self.waiting_values[slot])
         for j in range(self.box.dim):
             # The perturbation as it was played, which a bound or an operator may have changed.
-            played = min(max(0.5 * (point[j] - other[j]), -self.amplitudes[j]), self.amplitudes[j])
+            across = point[j] - other[j]
+            across -= np.rint(across) if self.is_periodic[j] else 0.0
+            played = min(max(0.5 * across, -self.amplitudes[j]), self.amplitudes[j])
             self.centre[j] = self.within(j, self.centre[j] - rate * played)

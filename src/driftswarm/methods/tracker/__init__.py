@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Method, State, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.tracker.offline.state import OfflineState
@@ -44,6 +45,16 @@ class Tracker(Method):
     @property
     def takes_constraints(self) -> bool:
         return True
+
+    def searched(self, codec: Codec) -> Codec:
+        if codec.is_open.any() and isinstance(self.max_step, float):
+            raise ValueError(
+                "max_step as a fraction of the ranges needs finite bounds; "
+                "with online=True it takes a list or dict of limits in the variables' own units"
+            )
+        if codec.is_open.any() and self.online and self.explore:
+            raise ValueError("explore=True needs finite bounds, within which it may leap")
+        return codec.of_one_turn() if self.online or self.limits_steps else codec
 
     def start(self, task: Task) -> State:
         if self.online:

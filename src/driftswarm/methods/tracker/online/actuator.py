@@ -6,22 +6,28 @@ import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Flags, Struct, Vector
+from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Task
 from driftswarm.methods.tracker.online import constants as c
-from driftswarm.methods.tracker.online.limits import INSIDE, MaxStep, own_limits
+from driftswarm.methods.tracker.online.limits import INSIDE, ROUNDING, MaxStep, own_limits
+
+ENDLESS = 1e9  # Turns.
 
 
 class Actuator(Struct):
-    """Whole variables are counted by rank: the integer itself, or a choice's place in its list."""
+    """Whole variables are counted by rank, as the codec counts them.
 
-    anchor: Vector  # These are the codec's, by coordinate.
-    span: Vector
-    is_log: Flags
+    A periodic coordinate counts its turns, so that the model never meets a seam.
+    """
+
+    unexported = ("codec",)
+
+    codec: Codec
+    span: Vector  # These are the codec's, by coordinate.
     is_whole: Flags
+    is_periodic: Flags
     is_choice: Flags
     is_unordered: Flags
-    first_levels: Vector  # Where a choice's values start in `levels`.
-    levels: Vector
     corner: Vector  # Of the box.
     low: Vector  # The box, cut to the middles of the outermost cells.
     high: Vector
@@ -35,27 +41,25 @@ class Actuator(Struct):
     def of(cls, task: Task, max_step: MaxStep) -> "Actuator":
         codec, free = task.codec, task.codec.free
         levels = np.split(codec.levels, codec.starts[1:-1])
-        is_choice = np.diff(codec.starts) > 0
         is_unordered = np.array(
             [0 < len(each) <= c.MOST_OPTIONS and all(each == range(len(each))) for each in levels]
         )
-        anchor, span, is_log = codec.anchor[free], codec.span[free], codec.is_log[free]
-        ends = np.array([codec.low[free], codec.high[free]])
-        low, high = (np.log(ends, out=ends, where=is_log) - anchor) / span
-        is_whole = codec.is_whole[free]
+        is_whole, is_periodic = codec.is_whole[free], codec.is_periodic[free]
+        low, high = (
+            np.where(is_whole, [codec.coordinate(i, ends[i]) for i in free], side)
+            for ends, side in ((codec.low, task.box.low), (codec.high, task.box.high))
+        )
         reach = max_step if isinstance(max_step, float) else math.inf
         return cls(
-            anchor=anchor,
-            span=span,
-            is_log=is_log,
+            codec=codec,
+            span=codec.span[free],
             is_whole=is_whole,
-            is_choice=is_choice[free],
+            is_periodic=is_periodic,
+            is_choice=(np.diff(codec.starts) > 0)[free],
             is_unordered=is_unordered[free],
-            first_levels=codec.starts[free].astype(float),
-            levels=codec.levels.copy(),
             corner=np.array(task.box.low),
-            low=np.where(is_whole, low, task.box.low),
-            high=np.where(is_whole, high, task.box.high),
+            low=np.where(is_periodic, -ENDLESS, low),
+            high=np.where(is_periodic, ENDLESS, high),
             cells=task.steps.copy(),
             limits=own_limits(task, max_step, levels)[free],
             reach=reach * INSIDE,
@@ -66,14 +70,26 @@ class Actuator(Struct):
     @kernel
     def own(self, i: int, coordinate: float) -> float:
         """A real variable's value, or a whole one's rank."""
-        value = self.anchor[i] + self.span[i] * coordinate
-        value = math.exp(value) if self.is_log[i] else value
+        value = self.codec.unrounded(self.codec.free[i], coordinate)
         return float(np.rint(value) if self.is_whole[i] else value)
 
     @kernel
     def coordinate(self, i: int, own: float) -> float:
-        value = math.log(max(own, 1e-300)) if self.is_log[i] else own
-        return float(min(max((value - self.anchor[i]) / self.span[i], self.low[i]), self.high[i]))
+        coordinate = self.codec.coordinate(self.codec.free[i], own)
+        return float(min(max(coordinate, self.low[i]), self.high[i]))
+
+    @kernel
+    def turn_towards(self, point: Vector, other: Vector) -> None:
+        """Turn the periodic variables by whole turns, to lie nearest to the other point's."""
+        for i in range(len(point)):
+            if self.is_periodic[i]:
+                point[i] += np.rint(other[i] - point[i])
+
+    @inline
+    def in_box(self, i: int) -> float:
+        """The position's coordinate, without its turns."""
+        turns = np.floor(self.position[i] - self.corner[i]) if self.is_periodic[i] else 0.0
+        return float(self.position[i] - turns)
 
     @kernel
     def cell_of(self, i: int, coordinate: float) -> float:
@@ -90,18 +106,25 @@ class Actuator(Struct):
 
     @kernel
     def measure_cells(self, centre: Vector) -> None:
-        """On a log scale they differ from place to place."""
+        """On a log or open scale they differ from place to place."""
+        codec = self.codec
         for i in range(len(centre)):
-            if self.is_whole[i] and self.is_log[i]:
-                self.cells[i] = math.log(1.0 + 1.0 / self.own(i, centre[i])) / self.span[i]
+            variable = codec.free[i]
+            if self.is_whole[i] and (codec.is_log[variable] or codec.units[variable] > 0.0):
+                rank = self.own(i, centre[i])
+                above = codec.coordinate(variable, rank + 1.0)
+                self.cells[i] = above - codec.coordinate(variable, rank)
 
     @kernel
     def steps_between(self, start: Vector, end: Vector) -> float:
         """About how many limited steps apart two points are."""
         squares, most = 0.0, 0.0
         for i in range(len(start) * self.is_limited):
-            squares += (end[i] - start[i]) ** 2 * (not self.is_choice[i])
-            most = max(most, abs(self.own(i, end[i]) - self.own(i, start[i])) / self.limits[i])
+            near = end[i] - (np.rint(end[i] - start[i]) if self.is_periodic[i] else 0.0)
+            squares += (near - start[i]) ** 2 * (not self.is_choice[i])
+            change = abs(self.own(i, near) - self.own(i, start[i]))
+            change *= self.codec.step(self.codec.free[i])
+            most = max(most, change / self.limits[i])
         return max(most, math.sqrt(squares) / self.reach)
 
     @kernel
@@ -109,6 +132,7 @@ class Actuator(Struct):
         """Step from the position towards the nearest setting, and return whether it is reached."""
         position, left, is_reached = self.position, self.reach**2, True
         self.snap(target)
+        self.turn_towards(position, target)
         share = 1.0 / max(1.0, self.steps_between(position, target))
         squares = 0.0
         for i in range(len(position)):
@@ -142,11 +166,15 @@ class Actuator(Struct):
                 abs(self.value(i, rank) - self.value(i, start)),
             )
             is_near = self.is_choice[i] or (place - self.position[i]) ** 2 <= left
-            if is_near and change <= self.limits[i]:
+            if is_near and change <= self.limits[i] * (1.0 + ROUNDING):
                 return place
             cells = min(cells - 1.0, np.floor(0.9 * cells))
         return float(self.position[i])
 
     @inline
     def value(self, i: int, rank: float) -> float:
-        return float(self.levels[int(self.first_levels[i] + rank)]) if self.is_choice[i] else rank
+        """Up to a constant, so that it goes on round a periodic variable."""
+        variable = self.codec.free[i]
+        if self.is_choice[i]:
+            return self.codec.value(variable, rank)
+        return rank * self.codec.step(variable)

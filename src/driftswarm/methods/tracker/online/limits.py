@@ -13,6 +13,7 @@ from driftswarm.engine.settings import checked, unknown
 
 MaxStep = float | Sequence[float | None] | Mapping[Any, float | None] | None
 INSIDE = 1.0 - 1e-9  # Of a limit is used, so that rounding cannot pass it.
+ROUNDING = 1e-9  # A limit of three steps of 0.1 allows three.
 
 
 def checked_max_step(given: Any) -> MaxStep:
@@ -53,8 +54,8 @@ def own_limits(task: Task, max_step: MaxStep, levels: list[Vector]) -> Vector:
         raise ValueError(f"max_step has {len(given)} limits for {count} variables")
     limits = np.array([math.inf if limit is None else limit for limit in given])
     for i in np.flatnonzero(codec.is_whole & (codec.high > codec.low)).tolist():
-        least = abs(np.diff(levels[i])).max(initial=0.0) or 1.0
-        if limits[i] < least:
+        least = abs(np.diff(levels[i])).max(initial=0.0) or codec.step(i)
+        if limits[i] * (1.0 + ROUNDING) < least:
             raise ValueError(
                 f"max_step: variable {names[i]!r} moves in steps of {least:g}, so it could not "
                 f"move within a limit of {limits[i]:g}"

@@ -97,7 +97,7 @@ class OnlineState(TicketState):
         assign(self.before, self.actuator.position)
         self.is_reached = self.actuator.approach(self.target)
         for i in range(self.box.dim):
-            point[i] = self.actuator.position[i]
+            point[i] = self.actuator.in_box(i)
         self.is_away = self.kind != DITHER or (self.is_away and not self.is_reached)
         kind = TRANSIT if self.is_away and not self.is_reached else self.kind
         return self.tick * KINDS + kind
@@ -154,6 +154,7 @@ class OnlineState(TicketState):
         tick, kind = (self.tick, DITHER) if ticket == UNASKED else divmod(ticket, KINDS)
         for i in range(self.box.dim):
             played[i] = point[i]
+        self.actuator.turn_towards(played, controller.centre)
         # The next step starts from where the plant really is, unless it has moved on since.
         self.answered = self.answered if ticket == UNASKED else max(self.answered, tick)
         if tick == self.answered == self.tick:
@@ -234,9 +235,6 @@ class OnlineState(TicketState):
             state = "holding"
         else:
             state = "tracking" if controller.has_model else "starting"
-        drift, scale = np.zeros(len(codec.low)), self.actuator.span
-        if self.actuator.is_log.any():
-            place = self.actuator.anchor + scale * steering.centre
-            scale = scale * np.exp(place, out=np.ones_like(place), where=self.actuator.is_log)
-        drift[codec.free] = steering.velocity * scale
+        drift = np.zeros(len(codec.low))
+        drift[codec.free] = steering.velocity * list(map(codec.slope, codec.free, steering.centre))
         return Status(state, steering.model.noise, tuple(drift.tolist()))
