@@ -9,16 +9,21 @@ if TYPE_CHECKING:
     from driftswarm.methods.adaptive import Adaptive as Adaptive
     from driftswarm.methods.controllers.extremum_seeking import ExtremumSeeking as ExtremumSeeking
     from driftswarm.methods.controllers.spsa import SPSA as SPSA
+    from driftswarm.methods.dynamic.acfpso import ACFPSO as ACFPSO
+    from driftswarm.methods.dynamic.amp_de import AMPDE as AMPDE
     from driftswarm.methods.dynamic.amp_pso import AMPPSO as AMPPSO
     from driftswarm.methods.dynamic.amqso import AMQSO as AMQSO
     from driftswarm.methods.dynamic.cellular import CellularPSO as CellularPSO
+    from driftswarm.methods.dynamic.cpso import CPSO as CPSO
     from driftswarm.methods.dynamic.fmso import FMSO as FMSO
+    from driftswarm.methods.dynamic.ftmpso import FTMPSO as FTMPSO
     from driftswarm.methods.dynamic.hmso import HMSO as HMSO
     from driftswarm.methods.dynamic.ladabpso import LADABPSO as LADABPSO
     from driftswarm.methods.dynamic.mpso import MPSO as MPSO
     from driftswarm.methods.dynamic.mqso import MQSO as MQSO
     from driftswarm.methods.dynamic.pspso import PSPSO as PSPSO
     from driftswarm.methods.dynamic.rpso import RPSO as RPSO
+    from driftswarm.methods.dynamic.spmp import SPMP as SPMP
     from driftswarm.methods.dynamic.spso_ap_ad import SPSOAPAD as SPSOAPAD
     from driftswarm.methods.static.dglcpso import DGLCPSO as DGLCPSO
     from driftswarm.methods.static.dpsola import DPSOLA as DPSOLA

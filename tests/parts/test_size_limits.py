@@ -9,9 +9,10 @@ from stepping import started_state
 
 import driftswarm as ds
 from driftswarm.methods import METHODS, method_class
-from driftswarm.parts.limits import MAX_BYTES, check_size
+from driftswarm.parts.limits import MAX_BYTES, MAX_OPERATIONS, check_size
 
 PAPERS = [name for name, home in METHODS.items() if home.startswith(("static.", "dynamic."))]
+BELOW_ANOTHER = ("species", "min_particles", "tracker_size")
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,8 @@ PAPERS = [name for name, home in METHODS.items() if home.startswith(("static.", 
         (ds.DGLCPSO(particles=10**6, neighbours=1000), 2, "bytes"),
         (ds.CellularPSO(particles=10_000, cells_per_particle=10_000), 2, "bytes"),
         (ds.AMPPSO(particles=10_000, max_particles=10_000), 100, "operations"),
+        (ds.SPMP(particles=3000, max_particles=3000), 2, "operations"),
+        (ds.CPSO(particles=10_000), 100, "operations"),
         (ds.DPSOLA(particles=10**5, topology="euclidean"), 2, "operations"),
         (ds.LADABPSO(particles=10**5, sweeps=10_000, p_min=0), 2, "operations"),
         (ds.AMQSO(neutral=10**5, max_swarms=2), 2, "operations"),
@@ -50,9 +53,9 @@ def enlarged(method):
     """The method with each of its whole-number parameters in turn made 30 times as large."""
     for field in dataclasses.fields(method):
         _, high = field.metadata.get("range", (0, math.inf))
-        if type(field.default) is int and field.name not in ("species", "min_particles"):
+        if type(field.default) is int and field.name not in BELOW_ANOTHER:
             changes = {field.name: min(30 * field.default, high)}
-            if method.name == "amp-pso":
+            if "max_particles" in method.parameters():
                 changes["max_particles"] = 10_000
             yield method.replace(**changes)
 
@@ -62,7 +65,8 @@ def enlarged(method):
 def test_the_stated_memory_covers_what_is_allocated(name, dim):
     started_state(name, dim)  # So that compiling is not measured.
     for method in enlarged(method_class(name)()):
-        if (stated := method.size(dim).bytes(dim)) < MAX_BYTES / 8:
+        stated, step = method.size(dim).bytes(dim), method.size(dim).step(dim)
+        if stated < MAX_BYTES / 8 and step <= MAX_OPERATIONS:
             tracemalloc.start()
             started_state(method, dim)
             allocated = tracemalloc.get_traced_memory()[1]

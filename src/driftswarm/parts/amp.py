@@ -24,21 +24,20 @@ from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.amp_population import Population
 from driftswarm.parts.amp_swarms import AmpSwarms
-from driftswarm.parts.clustering import Clusters
+from driftswarm.parts.clustering import MOST_POINTS, Clusters
 from driftswarm.parts.exclusion import next_rivals, overlap, worse_of
 from driftswarm.parts.limits import Size
 from driftswarm.parts.skeleton import DynamicState, RespondingMethod
 
-MOST_PARTICLES = 10_000  # Clustering takes quadratic time.
 LONG_STALL = 10  # Iterations for each particle.
 
 
 class AmpMethod(RespondingMethod):
     single_linkage: ClassVar[bool] = False
 
-    particles: int = parameter(100, 2, MOST_PARTICLES)  # At the start.
-    min_particles: int = parameter(10, 2, MOST_PARTICLES)
-    max_particles: int = parameter(1000, 2, MOST_PARTICLES)
+    particles: int = parameter(100, 2, MOST_POINTS)  # At the start.
+    min_particles: int = parameter(10, 2, MOST_POINTS)
+    max_particles: int = parameter(1000, 2, MOST_POINTS)
     contraction: float = parameter(0.005, 0)  # Delta, over the root of the dimension.
     hibernation_radius: float = parameter(1e-7, 0)
     hibernation_territory: float = parameter(0.002, 0)

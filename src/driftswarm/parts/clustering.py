@@ -24,6 +24,8 @@ from driftswarm.parts.limits import pairs
 from driftswarm.parts.point_index import PointIndex
 from driftswarm.parts.swarms import Swarms
 
+MOST_POINTS = 10_000  # Clustering takes quadratic time.
+
 
 class Clusters(Struct):
     """A cluster goes by the number of its first point, and links its points in a chain."""

@@ -9,6 +9,7 @@ from stepping import PROBE, Bench, cost
 import driftswarm as ds
 
 RESPONDING = ["mqso", "amqso", "fmso", "cellular", "mpso", "hmso", "rpso", "spso-ap-ad", "amp-pso"]
+RESPONDING += ["amp-de", "ftmpso", "acfpso", "cpso", "spmp"]
 ALL = [*RESPONDING, "pspso"]
 
 
@@ -80,6 +81,11 @@ def test_a_burst_of_notices_does_not_lose_the_peak(name, informed):
         ds.SPSOAPAD(species=1, max_species=1, species_size=2),
         ds.AMPPSO(particles=2, min_particles=2, max_particles=5, variant="original"),
         ds.PSPSO(swarms=1, swarm_size=2, least_active=0),
+        ds.AMPDE(particles=5, min_particles=5, max_particles=11),
+        ds.FTMPSO(finder_size=1, tracker_size=1, max_trackers=1, cloud_trials=0),
+        ds.ACFPSO(swarm_size=2, max_swarms=1),
+        ds.CPSO(particles=3, swarm_size=2, convergence_radius=0.1),
+        ds.SPMP(particles=2, min_particles=2, max_particles=7, max_logged=3),
     ],
     ids=lambda method: method.name,
 )
@@ -106,6 +112,7 @@ def test_the_search_goes_on_after_every_value_has_failed_for_a_while(name):
     [
         (lambda: ds.SPSOAPAD(species=31), "max_species"),
         (lambda: ds.AMPPSO(max_particles=50), "max_particles"),
+        (lambda: ds.FTMPSO(tracker_size=11), "finder_size"),
     ],
 )
 def test_a_start_above_the_capacity_is_refused(make, message):

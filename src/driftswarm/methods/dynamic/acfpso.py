@@ -1,0 +1,291 @@
+"""ACFPSO (Yazdani and others 2020).
+
+"Adaptive Control of Subpopulations in Evolutionary Dynamic Optimization". We follow EDOLAB's
+program, and the steps' numbers are ours. As a swarm contracts it is an explorer, an exploiter and
+then a tracker. One explorer is free. An iteration:
+
+1. Turns are drawn for the swarms that are awake, more for the better. The best and the free one
+   get a turn each.
+2. In its turn a swarm:
+   a. moves, is classed anew, and sleeps if it has converged;
+   b. and is compared with each other swarm, by an inner and an outer exclusion radius.
+3. If the free swarm has stopped exploring, another takes its place.
+4. The radius follows the number of trackers.
+
+After a change, trackers are put on the corners of a box round their best, as wide as the shift.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
+    WIDTH,
+    aligned,
+    any_lane,
+    blocks,
+    clip,
+    largest,
+    maximum,
+    padded,
+    read,
+    spread,
+    store,
+    where,
+    write,
+)
+from driftswarm.compiler.phases import phase, then
+from driftswarm.compiler.struct import Ints, Row, Vector
+from driftswarm.engine.method import MAX_PARTICLES, Task
+from driftswarm.engine.settings import parameter
+from driftswarm.methods.dynamic.acfpso_queue import NOBODY, Queue
+from driftswarm.parts.anchors import Anchors
+from driftswarm.parts.exclusion import worse_of
+from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.skeleton import DynamicMethod, DynamicState
+from driftswarm.parts.swarms import Swarms
+
+EXPLORER, EXPLOITER, TRACKER = range(3)
+INNER, EXPLORING = (
+    0.3,
+    0.8,
+)  # Of the radius. A tracker is within the first; an explorer beyond both.
+
+
+class ACFPSO(DynamicMethod):
+    """Small swarms, of which the better get more turns, and the converged sleep."""
+
+    name = "acfpso"
+
+    swarm_size: int = parameter(5, 2, MAX_PARTICLES)
+    max_swarms: int = parameter(30, 1, MAX_SWARMS)  # Besides the free one.
+    sleep_extent: float = parameter(0.0005, 0)
+    initial_shift: float = parameter(0.01, 0)  # In each coordinate.
+
+    def size(self, dim: int) -> Size:
+        swarms = self.max_swarms + 1
+        particles = swarms * self.swarm_size
+        return Size(particles, swarms=swarms, numbers=particles * (dim + 1))
+
+    def start(self, task: Task) -> "AcfpsoState":
+        fields, capacity = self.dynamic_fields(task), self.max_swarms + 1
+        swarms, shift_sum = Swarms.none(fields["particles"], capacity), padded(task.box.dim)
+        shift_sum[:] = self.initial_shift
+        return AcfpsoState(
+            **fields,
+            **self.pick("swarm_size", "sleep_extent"),
+            swarms=swarms,
+            anchors=Anchors.of(swarms),
+            classes=np.zeros(len(swarms.names), np.int64),
+            queue=Queue.of(capacity),
+            gaps=aligned(capacity),
+            shift_sum=shift_sum,
+        )
+
+
+class AcfpsoState(DynamicState):
+    """The free swarm is the last. Every length is the largest difference in any coordinate."""
+
+    swarms: Swarms
+    anchors: Anchors
+    classes: Ints  # Under each swarm's name.
+    queue: Queue
+    gaps: Vector  # From the current swarm's best to each other's.
+    shift_sum: Row  # Of the estimates so far, and their number.
+    shift_count: int = 1
+    swarm_size: int
+    sleep_extent: Final[float]
+    radius: float = 1.0
+    other: int = 0  # The next swarm to compare the current one with.
+
+    @inline
+    def free(self) -> int:
+        return self.swarms.count - 1
+
+    @inline
+    def is_tracker(self, s: int) -> bool:
+        return bool(self.classes[self.swarms.name(s)] == TRACKER)
+
+    @phase
+    def initialise(self) -> None:
+        self.add_free()
+
+    @inline
+    def iterate(self) -> None:
+        self.queue.draw(self.swarms)  # Step 1.
+        self.move()
+
+    @kernel
+    def move(self) -> None:
+        """Step 2a, in the next turn."""
+        if not self.queue.advance():
+            self.end_iteration()
+            return
+        swarms, s = self.swarms, self.queue.current()
+        for i in swarms.members(s):
+            self.particles.step(i, swarms.bests[s], self.weights())
+        swarms.ask(s, s + 1)
+        then(self.classify)
+
+    @phase
+    def classify(self) -> None:
+        swarms, s = self.swarms, self.queue.current()
+        swarms.learn()
+        extent = self.extent(s)
+        kind = int(extent <= EXPLORING * self.radius) + int(extent <= INNER * self.radius)
+        self.classes[swarms.name(s)], self.other = kind, 0
+        if extent <= self.sleep_extent:
+            swarms.asleep[s] = True
+            self.queue.cancel_later_turns()
+        if swarms.best_values[s] == math.inf:  # It has nothing to follow.
+            self.other = swarms.count
+            if self.expel(s):
+                return
+        self.exclude()
+
+    @inline
+    def extent(self, s: int) -> float:
+        """How far the memories lie from their centroid."""
+        swarms, widest = self.swarms, spread(0.0)
+        swarms.find_centroid(s, self.particles.bests)
+        for i in swarms.members(s):
+            for at in blocks(self.box.dim):
+                gap = read(self.particles.bests[i], at) - read(swarms.centroid, at)
+                widest = maximum(abs(gap), widest)
+        return largest(widest)
+
+    @kernel
+    def exclude(self) -> None:
+        """Step 2b. It waits for the values of the free swarm whenever that starts again."""
+        while self.queue.current() != NOBODY:
+            s = self.queue.current()
+            other, gap = self.next_within_radius(s)
+            if other == NOBODY:
+                break
+            self.other, loser = other + 1, self.loser(s, other, gap)
+            if loser != NOBODY and self.expel(loser):
+                return
+        self.move()
+
+    @inline
+    def next_within_radius(self, s: int) -> tuple[int, float]:
+        swarms = self.swarms
+        for start in range(self.other, swarms.count, WIDTH):
+            at = (start, swarms.count - start)
+            gaps = swarms.index.widest_gaps(swarms.bests[s], at)
+            if any_lane(gaps < self.radius):
+                store(self.gaps, at, gaps)
+                for other in range(start, min(start + WIDTH, swarms.count)):
+                    if self.gaps[other] < self.radius and other != s:
+                        return other, self.gaps[other]
+        return NOBODY, 0.0
+
+    @inline
+    def loser(self, a: int, b: int, gap: float) -> int:
+        swarms, trackers = self.swarms, int(self.is_tracker(a)) + int(self.is_tracker(b))
+        if gap <= INNER * self.radius or trackers == 0:
+            return self.free() if max(a, b) == self.free() else worse_of(swarms, a, b)
+        if trackers == 2:
+            return NOBODY
+        tracker, guest = (a, b) if self.is_tracker(a) else (b, a)
+        return NOBODY if swarms.best_values[guest] < swarms.best_values[tracker] else guest
+
+    @kernel
+    def expel(self, s: int) -> bool:
+        """Delete the swarm. If it is the free one, start it again instead, and return True."""
+        if s == self.free():
+            self.restart_free()
+            then(self.end_restart)
+            return True
+        self.swarms.remove(s)
+        self.queue.renumber(s)
+        self.other -= self.other > s
+        return False
+
+    @kernel
+    def restart_free(self) -> None:
+        self.swarms.scatter(self.free(), 0.0)
+        self.anchors.clear(self.free())
+        self.classes[self.swarms.name(self.free())] = EXPLORER
+
+    @phase
+    def end_restart(self) -> None:
+        self.swarms.learn()
+        self.exclude()
+
+    @kernel
+    def end_iteration(self) -> None:
+        """Step 3."""
+        swarms = self.swarms
+        if self.classes[swarms.name(self.free())] == EXPLORER:
+            self.update_radius()
+            return
+        if swarms.is_full():
+            swarms.remove(int(np.argmax(swarms.best_values[: self.free()])))
+        self.add_free()
+
+    @inline
+    def add_free(self) -> None:
+        self.swarms.add(self.swarm_size)
+        self.restart_free()
+        then(self.learn_free)
+
+    @phase
+    def learn_free(self) -> None:
+        self.swarms.learn()
+        self.update_radius()
+
+    @kernel
+    def update_radius(self) -> None:
+        """Step 4."""
+        trackers = 0
+        for s in range(self.swarms.count):
+            trackers += self.is_tracker(s)
+        self.radius = 1.0 / max(trackers, 1)
+        self.probe_sentinel()
+
+    @inline
+    def best(self) -> tuple[Row, float]:
+        return self.swarms.best_point()
+
+    @inline
+    def respond(self) -> None:
+        swarms = self.swarms
+        self.estimate_shift()
+        for s in range(swarms.count):
+            swarms.asleep[s] = False
+            if self.is_tracker(s):
+                self.anchors.renew(s)
+                if s != self.free():
+                    self.put_on_corners(s)
+        swarms.ask(0, swarms.count)
+
+    @inline
+    def put_on_corners(self, s: int) -> None:
+        best, box = self.swarms.bests[s], self.box
+        self.particles.place(self.swarms.starts[s], best)
+        for i in self.swarms.followers(s):
+            for at in blocks(box.dim):
+                shift = read(self.shift_sum, at) / float(self.shift_count)
+                free = read(best, at) + where(self.rng.uniforms() < 0.5, -shift, shift)
+                held = clip(free, read(box.low, at), read(box.high, at))
+                write(self.particles.positions[i], at, held)
+
+    @kernel
+    def estimate_shift(self) -> None:
+        """One more estimate: how far, in each coordinate, the trackers have come on average."""
+        swarms, anchors, count = self.swarms, self.anchors, 0
+        for at in blocks(self.box.dim):
+            summed, count = spread(0.0), 0
+            for s in range(swarms.count):
+                if self.is_tracker(s) and anchors.is_set[swarms.name(s)]:
+                    move = read(swarms.bests[s], at) - read(anchors.points[swarms.name(s)], at)
+                    summed, count = summed + abs(move), count + 1
+            write(self.shift_sum, at, read(self.shift_sum, at) + summed / float(max(count, 1)))
+        self.shift_count += count > 0
+
+    @inline
+    def recover(self) -> None:
+        self.swarms.learn_afresh()
