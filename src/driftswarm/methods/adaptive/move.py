@@ -40,6 +40,7 @@ class Move(Struct):
     is_waiting: bool = False  # The batch had better end with its point, as it needs the outcomes.
     has_failed: bool = False  # A search of its own has ended. The automaton penalises it once.
     replaces_bfgs: bool = False
+    is_conclusive: bool = False  # It has converged, and so has a run without a budget.
 
     @classmethod
     def on(cls, board: Blackboard, **fields: Any) -> Self:

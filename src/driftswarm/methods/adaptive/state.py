@@ -181,6 +181,7 @@ class AdaptiveState(TicketState):
         if value < self.board.best_value:
             self.board.best_value, self.best_move = value, action_of(move)
             copy(self.board.best, point)
+        self.converged |= self.jacobian.is_conclusive
 
     @inline
     def review(self) -> None:
@@ -220,7 +221,7 @@ class AdaptiveState(TicketState):
         if self.board.best_value + 1000 * rounding(self.board.best_value) < self.milestone:
             self.milestone, self.milestone_at = self.board.best_value, self.evaluations
         patience = max(PATIENCE * (self.box.dim + 2), self.milestone_at // 2)
-        self.converged = self.evaluations >= min(
+        self.converged = self.jacobian.is_conclusive or self.evaluations >= min(
             self.milestone_at + patience, LONGEST * self.box.dim
         )
 
