@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from driftswarm.methods.dynamic.ftmpso import FTMPSO as FTMPSO
     from driftswarm.methods.dynamic.hmso import HMSO as HMSO
     from driftswarm.methods.dynamic.ladabpso import LADABPSO as LADABPSO
+    from driftswarm.methods.dynamic.ladabpso_plus import LADABPSOPlus as LADABPSOPlus
     from driftswarm.methods.dynamic.mpso import MPSO as MPSO
     from driftswarm.methods.dynamic.mqso import MQSO as MQSO
     from driftswarm.methods.dynamic.pspso import PSPSO as PSPSO
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from driftswarm.methods.dynamic.spso_ap_ad import SPSOAPAD as SPSOAPAD
     from driftswarm.methods.static.dglcpso import DGLCPSO as DGLCPSO
     from driftswarm.methods.static.dpsola import DPSOLA as DPSOLA
+    from driftswarm.methods.static.dpsola_plus import DPSOLAPlus as DPSOLAPlus
     from driftswarm.methods.static.la_tuned import LATuned as LATuned
     from driftswarm.methods.static.lapso2 import LAPSO2 as LAPSO2
     from driftswarm.methods.static.lapso3 import LAPSO3 as LAPSO3

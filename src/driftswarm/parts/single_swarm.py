@@ -28,8 +28,9 @@ class Swarm(Struct):
     leader: int = 0  # The particle that holds the global best.
 
     @classmethod
-    def of(cls, particles: Particles, update: Update) -> "Swarm":
-        size = len(particles.values)
+    def of(cls, particles: Particles, update: Update, size: int | None = None) -> "Swarm":
+        """Of all the particles, or the first so many."""
+        size = size or len(particles.values)
         turn_size = size if update == "iteration" else 1
         return cls(particles=particles, batch=particles.batch, size=size, turn_size=turn_size)
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from driftswarm.compiler.jit import inline, kernel, rarely
 from driftswarm.compiler.phases import inline_phase, phase, then
+from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.ladabpso_deluge import Deluge
@@ -57,10 +58,12 @@ class LADABPSO(DynamicMethod):
 
     def ladabpso_fields(self, task: Task) -> dict[str, Any]:
         fields = self.dynamic_fields(task, self.speed_limit)
+        particles, size = fields["particles"], self.particles
+        automata = Automata.equal(len(particles.values), len(ACTIONS), self.reward, self.penalty)
         return fields | {
-            "swarm": Swarm.of(fields["particles"], self.update),
-            "automata": Automata.equal(self.particles, len(ACTIONS), self.reward, self.penalty),
-            "deluge": Deluge.of(fields["particles"], self.rise),
+            "swarm": Swarm.of(particles, self.update, size),
+            "automata": automata,
+            "deluge": Deluge.of(particles, size, self.rise),
             "coasts": self.continuation == "coast",
             "random_probabilities": self.initial_probabilities == "random",
             "resets_automata": self.automata_after_change == "reset",
@@ -99,7 +102,7 @@ class LadabpsoState(DynamicState):
 
     @kernel
     def initialise_automata(self) -> None:
-        for i in range(self.swarm.size):
+        for i in range(len(self.automata.chosen)):
             if self.random_probabilities:
                 self.automata.randomize(i, self.rng)
             else:
@@ -124,9 +127,7 @@ class LadabpsoState(DynamicState):
     @inline
     def respond(self) -> None:
         swarm, particles = self.swarm, self.particles
-        self.last_change = self.evaluations
-        if self.resets_automata:
-            self.initialise_automata()
+        self.note_change()
         for i in range(swarm.size):
             if self.response == REEVALUATE or (self.response == KEEP_BEST and i == swarm.leader):
                 particles.place(i, particles.bests[i])
@@ -134,6 +135,12 @@ class LadabpsoState(DynamicState):
             else:
                 particles.scatter(i, particles.starting_speed())
         swarm.ask_all()
+
+    @inline
+    def note_change(self) -> None:
+        self.last_change = self.evaluations
+        if self.resets_automata:
+            self.initialise_automata()
 
     @inline
     def recover(self) -> None:
@@ -173,7 +180,7 @@ class LadabpsoState(DynamicState):
 
     @kernel
     def begin_deluge(self) -> None:
-        self.deluge.choose_level(self.particles.values)
+        self.deluge.choose_level(self.particles.values[: self.swarm.size])
         self.sweeps_done = 0
         self.mutate()
 
@@ -184,8 +191,14 @@ class LadabpsoState(DynamicState):
             self.look_for_change()
         else:
             probability = (self.p_max - self.p_min) * (1.0 - self.elapsed()) + self.p_min  # Eq. 5.
-            self.deluge.ask_mutants(probability)
+            corner, side = self.mutation_range()
+            self.deluge.ask_mutants(probability, corner, side)
             then(self.accept)
+
+    @inline
+    def mutation_range(self) -> tuple[Row, float]:
+        """The lowest corner and the side of the cube that coordinates are drawn from."""
+        return self.box.low, 1.0
 
     @inline
     def elapsed(self) -> float:

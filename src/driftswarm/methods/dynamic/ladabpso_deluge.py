@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import any_lane, blocks, inside, read, where, write
-from driftswarm.compiler.struct import Ints, Struct, Vector
+from driftswarm.compiler.lanes import any_lane, blocks, clip, fma, inside, read, where, write
+from driftswarm.compiler.struct import Ints, Row, Struct, Vector
 from driftswarm.engine.method import Batch
 from driftswarm.parts.particles import Particles
 
@@ -25,8 +25,9 @@ class Deluge(Struct):
     step: float = 0.0  # Up
 
     @classmethod
-    def of(cls, particles: Particles, rise: float) -> "Deluge":
-        parents = np.zeros(len(particles.values), np.int64)
+    def of(cls, particles: Particles, size: int, rise: float) -> "Deluge":
+        """For the first so many particles."""
+        parents = np.zeros(size, np.int64)
         return cls(particles=particles, batch=particles.batch, parents=parents, rise=rise)
 
     @inline
@@ -45,21 +46,22 @@ class Deluge(Struct):
         self.level -= self.step
 
     @kernel
-    def ask_mutants(self, probability: float) -> None:
-        """Redraw each coordinate with this probability. A point that stays whole is left out."""
+    def ask_mutants(self, probability: float, corner: Row, side: float) -> None:
+        """Redraw each coordinate in a cube, with this probability. Ask for what has changed."""
         particles, box, rng = self.particles, self.particles.box, self.particles.rng
-        size, count = len(self.parents), 0
-        for i in range(size):
-            position, mutant = particles.positions[i], self.batch.points[size + count]
+        first, count = len(particles.values), 0
+        for i in range(len(self.parents)):
+            position, mutant = particles.positions[i], self.batch.points[first + count]
             mutated = False
             for at in blocks(box.dim):
                 redrawn = (rng.uniforms() < probability) & inside(at)
-                anywhere = read(box.low, at) + rng.uniforms()
-                write(mutant, at, where(redrawn, anywhere, read(position, at)))
+                drawn = fma(rng.uniforms(), side, read(corner, at))
+                drawn = clip(drawn, read(box.low, at), read(box.high, at))
+                write(mutant, at, where(redrawn, drawn, read(position, at)))
                 mutated |= any_lane(redrawn)
             self.parents[count] = i
             count += mutated
-        self.batch.ask(size, count)
+        self.batch.ask(first, count)
 
     @inline
     def mutants(self) -> range:
@@ -67,11 +69,11 @@ class Deluge(Struct):
 
     @inline
     def value(self, mutant: int) -> float:
-        return float(self.batch.values[len(self.parents) + mutant])
+        return float(self.batch.values[self.batch.first + mutant])
 
     @inline
     def replace_parent(self, mutant: int) -> int:
         """Move the mutant's particle to it. Returns that particle."""
         parent = int(self.parents[mutant])
-        self.particles.place(parent, self.batch.points[len(self.parents) + mutant])
+        self.particles.place(parent, self.batch.points[self.batch.first + mutant])
         return parent

@@ -52,17 +52,27 @@ class DpsolaState(DglcpsoState):
             automata.choose(i, self.rng)
         self.define_searches()
         for i in swarm.moving():
-            self.step(i, automata.chosen[i])  # Eq. 3, 9 or 10, and eq. 4.
+            self.search(i, automata.chosen[i])
         swarm.ask_moving()
         then(self.learn)
+
+    @inline
+    def search(self, i: int, search: int) -> None:
+        self.step(i, search)  # Eq. 3, 9 or 10, and eq. 4.
 
     @inline
     def define_searches(self) -> None:
         """Eq. 9 prints the personal best in both terms. The second is read as the local best."""
         searches, w, (a, b), c = self.searches, self.inertia, self.scheduled_weights(), self.c
         searches.define(COMBINED, inertia=w, personal=a, local=b, social=c)  # Eq. 3.
-        searches.define(LOCAL, inertia=0.0, personal=a, local=b, social=0.0)  # Eq. 9.
-        searches.define(GLOBAL, inertia=0.0, personal=a, local=0.0, social=c)  # Eq. 10.
+        w = self.partial_inertia()
+        searches.define(LOCAL, inertia=w, personal=a, local=b, social=0.0)  # Eq. 9.
+        searches.define(GLOBAL, inertia=w, personal=a, local=0.0, social=c)  # Eq. 10.
+
+    @inline
+    def partial_inertia(self) -> float:
+        """Of the local and the global search."""
+        return 0.0
 
     @inline_phase
     def learn(self) -> None:
