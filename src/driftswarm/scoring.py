@@ -52,6 +52,10 @@ class Run:
     trace: Vector | None = dataclasses.field(repr=False, compare=False)
 
 
+def _start(problem: Problem) -> Vector | None:
+    return None if problem.x0 is None else np.array(problem.x0, float)
+
+
 class _BuiltInPlayer:
     def __init__(self, search: Search, problem: Problem) -> None:
         self.search, self.problem = search, problem
@@ -72,7 +76,7 @@ class _UsersPlayer:
     def __init__(self, factory: Factory, problem: Problem, rng: Seed, informed: bool) -> None:
         self.problem, self.name = problem, getattr(factory, "__name__", type(factory).__name__)
         if problem.x0 is not None and "x0" in inspect.signature(factory).parameters:
-            factory = functools.partial(factory, x0=problem.x0)  # type: ignore[call-arg]
+            factory = functools.partial(factory, x0=_start(problem))  # type: ignore[call-arg]
         self.method = factory(problem.bounds, problem.maximize, problem.generator_for_method(rng))
         self.informed = informed and hasattr(self.method, "notify_change")
         self._points: Any = []
@@ -163,7 +167,7 @@ class StagedRun:
             budget=budget,
             period=problem.period,
             informed=informed,
-            x0=self.problem.x0,
+            x0=_start(self.problem),
         )
         self._player = _BuiltInPlayer(self.search, self.problem)
 

@@ -70,3 +70,56 @@ def test_without_a_best_point_the_best_reading_is_audited(best):
 def test_a_best_that_is_no_point_is_refused(best):
     with pytest.raises(ValueError, match=r"best must be a point of shape \(2,\)"):
         tracking_error(best)
+
+
+def test_added_noise_is_seeded_and_reaches_no_score():
+    plain = ds.problems.Function(bowl, BOUNDS, rng=1, **CLOCK)
+    first, again, other = (plain.replace(noise=0.4, rng=seed) for seed in (1, 1, 2))
+    points = np.random.default_rng(1).uniform(-1, 1, (300, 2))
+    true, *seen = np.array([[each(x) for x in points] for each in (plain, first, again, other)])
+    assert np.std(seen[0] - true) == pytest.approx(0.4, rel=0.1)
+    assert seen[0].tolist() == seen[1].tolist() != seen[2].tolist()
+    assert first.offline_error == plain.offline_error
+    assert ds.run(first, "pso", rng=0).tracking_error > 0
+
+
+def test_under_drift_the_environment_grows_at_every_evaluation():
+    times, told = [], []
+    method = SimpleNamespace(ask=lambda: [[0]], tell=lambda *_: None, best=[1])
+    method.notify_change = lambda: told.append(True)
+
+    def ramp(x, time):
+        if x[0] == 0:
+            times.append(time)
+        return 10 * time + abs(x[0] - time)
+
+    clock = {"change_every": 4, "environments": 2, "drift": True}
+    problem = ds.problems.Function(ramp, [(0, 2)], best=lambda time: 10 * time, **clock)
+    result = ds.run(problem, lambda *_: method, informed=True)
+    assert (times, told) == ([k / 4 for k in range(8)], [])
+    assert result.offline_error == result.mean_trial_error == 7 / 8
+    assert result.tracking_error == (3 + 2 + 1 + 0 + 1 + 2 + 3 + 3) / 4 / 8  # After each.
+
+
+def test_x0_is_evaluated_first_and_given_to_a_factory_that_takes_it():
+    def factory(bounds, maximize, rng, x0=None):
+        return SimpleNamespace(ask=lambda: [x0 * 1.0], tell=lambda *_: None)
+
+    problem = ds.problems.Function(lambda x: x @ x, BOUNDS, x0=[0.3, -0.4])
+    for method in "pso", factory:
+        assert ds.run(problem, method, max_evals=1).x.tolist() == [0.3, -0.4]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"x0": [0]}, "a number for each of the 2 bounds"),
+        ({"x0": [0, 2]}, r"x0\[1\] must be at most 1"),
+        ({"x0": [0, "a"]}, r"x0\[1\] must be a finite number"),
+        ({"drift": True}, "drift needs change_every"),
+        ({"noise": -1}, "noise must be at least 0"),
+    ],
+)
+def test_a_wrong_disturbance_or_start_is_named(keys, message):
+    with pytest.raises(ValueError, match=message):
+        ds.problems.Function(bowl, BOUNDS, **keys)

@@ -49,6 +49,9 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="Run k has the seed SEED + k.")] = 0,
     max_evals: Annotated[int | None, typer.Option(help="The budget of one run.")] = None,
     informed: Annotated[bool, typer.Option("--informed", help="Tell it of changes.")] = False,
+    audits: Annotated[
+        int | None, typer.Option(min=1, help="Look-ups of the true value, for tracking error.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Run a method on a built-in problem, and print its scores."""
@@ -61,8 +64,10 @@ def run(
     rows = []
     for k in range(seed, seed + runs):
         landscape = make_problem(problem, **{"rng": k} | settings)
-        result = scoring.run(landscape, chosen, rng=k, informed=informed, max_evals=max_evals)
-        errors = SCORES + DISTURBED_SCORES * landscape.disturbed
+        result = scoring.run(
+            landscape, chosen, rng=k, informed=informed, max_evals=max_evals, audits=audits
+        )
+        errors = SCORES + DISTURBED_SCORES * (landscape.disturbed or bool(audits))
         errors = LIVE_SCORES if landscape.live else errors
         columns = ("nfev", *errors, "fun")
         rows.append({"seed": k} | {name: getattr(result, name) for name in columns})
@@ -76,6 +81,6 @@ def run(
     if landscape.dynamic and chosen.responds:
         heading += ", informed of changes" if result.informed else ", detecting changes"
     print(heading)
-    for name in errors if landscape.dynamic else ("fun",):
+    for name in errors if landscape.dynamic else ("fun", *["tracking_error"] * bool(audits)):
         label = "best value" if name == "fun" else name.replace("_", " ")
         print(f"  {label}: {_describe([row[name] for row in rows])}")

@@ -1,6 +1,5 @@
 """What problems that move have in common: the clock, noise and drift."""
 
-import math
 from typing import Any, cast
 
 import numpy as np
@@ -61,8 +60,7 @@ class DynamicLandscape(Landscape):
         if self.drifts and not self.done:
             if self.changed or self.evaluations == 1:
                 self.aim(self.environment_end - self.evaluations)
-            self.changed = False  # There is no moment of change to be told of.
-            self.highest = -math.inf  # No value outlasts its evaluation.
+            self.hide_change()
             self.slide()
         return value + self.noise * self.noise_rng.normal()
 

@@ -59,6 +59,12 @@ class Landscape(Objective):
         self.changed = True
         return True
 
+    @inline
+    def hide_change(self) -> None:
+        """Under drift no moment of change can be told of, and no value outlasts its evaluation."""
+        self.changed = False
+        self.highest = -math.inf
+
     @kernel
     def peek(self) -> float:
         return self.value(self.variables)
@@ -109,7 +115,7 @@ class Problem(Settings):
         return Codec.between(*np.transpose(self.bounds))
 
     @property
-    def x0(self) -> Vector | None:
+    def x0(self) -> ArrayLike | None:
         """A safe start, if the problem has one."""
         return None
 
