@@ -87,6 +87,10 @@ def test_another_encoding_is_refused_with_the_cure(tmp_path):
         ({"problems": [SPHERE | {"dim": [2, 0]}]}, "dim must be at least 1"),
         ({"problems": [SPHERE | {"DIM": 3}]}, "dim is given twice"),
         ({"informed": "yes"}, "informed must be true or false"),
+        ({"indicator": "ofline_error"}, "did you mean 'offline_error'?"),
+        ({"indicator": "worst_trial_error"}, "it needs a plant"),
+        ({"methods": [PSO | {"indicator": "fun"}]}, "indicator belongs at the top"),
+        ({"problems": [SPHERE | {"audits": 0}]}, "audits must be at least 1"),
         ({"runs": 0}, "runs must be at least 1"),
         ({"runs": 10**6, "methods": ["pso", "dpsola", "dglcpso"]}, "runs = 1,000,000 in 3 cells"),
         (

@@ -16,6 +16,7 @@ from driftswarm.study import runner
 
 RELEASED = Path(__file__).parent / "data/0.1.0"
 OUTPUTS = ["runs.csv", "report.html", "summary.md", "tables.md", "tables.tex"]
+OUTPUTS += ["pairs.csv", "iohanalyzer.zip"]
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
@@ -87,7 +88,7 @@ def test_a_file_that_windows_holds_does_not_stop_the_others(
     held = pytest.raises(OSError, match=r"runs\.csv \(Access is denied\).*driftswarm report")
     with held if refusals > 1 else contextlib.nullcontext():
         run(small)
-    assert [(tmp_path / "out" / name).exists() for name in OUTPUTS] == [refusals == 1] + [True] * 4
+    assert [(tmp_path / "out" / name).exists() for name in OUTPUTS] == [refusals == 1] + [True] * 6
     assert not list(tmp_path.glob("out/.*"))
 
 
@@ -116,5 +117,8 @@ def test_a_folder_of_release_0_1_0_opens_whole_and_a_new_study_loses_nothing(
     ds.study.report(out)
     for output in "runs.csv", "tables.md", "results.sqlite":
         assert (out / output).read_bytes() == (RELEASED / name / output).read_bytes()
+    assert (
+        "tested by mean trial error" in ds.study.report(out, indicator="mean_trial_error").summary
+    )
     assert run(small).finished == 12
     assert rows_of(out / "results.sqlite") > before

@@ -172,3 +172,38 @@ def test_a_noisy_static_problem_is_not_scored_by_its_luckiest_reading(run, write
     write("noisy.py", NOISY)
     assert np.mean(values()) == pytest.approx(5, abs=0.75)  # The least of 200 is near 2.3.
     assert values(true_value="noisy:true") == pytest.approx([5] * 16)
+
+
+def test_noise_drift_x0_and_audits_are_keys_of_ones_own_problem(run, write, read_rows):
+    write("ramp.py", "def f(x, t): return abs(x[0] - t / 2)")
+    keys = {"change_every": 10, "environments": 2, "drift": True, "x0": [0.25, 0]}
+    study = study_of("ramp:f", noise=[0, 0.5], audits=3, **keys)
+    rows = read_rows(run(study).folder)
+    assert [row["problem.noise"] for row in rows] == ["0", "0", "0.5", "0.5"]
+    seed, method = int(rows[3]["problem_seed"]), int(rows[3]["method_seed"])
+    problem = ds.problems.Function(
+        lambda x, t: abs(x[0] - t / 2), [(-1, 1)] * 2, noise=0.5, rng=seed, **keys
+    )
+    again = ds.run(problem, ds.PSO(particles=5), rng=method, audits=3)
+    assert float(rows[3]["tracking_error"]) == again.tracking_error
+    assert run(study).computed == 0
+    study["problems"][0]["audits"] = 4
+    assert run(study).computed == 4
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(x, noise, drift, x0, audits): return noise + drift + x0 + audits",
+        "def f(x, Noise, DRIFT, x_0, audits): return Noise + DRIFT + x_0 + audits",
+        "def f(x, **keys): return sum(keys.values())",
+    ],
+)
+def test_a_function_that_takes_such_a_key_gets_it(run, write, read_rows, code):
+    write("takes.py", code)
+    study = study_of("takes:f", noise=1, drift=20, x0=[300, 400], audits=-5000) | {"runs": 1}
+    rows = read_rows(run(study).folder)
+    assert [(row["fun"], row["tracking_error"]) for row in rows] == [
+        ("-4679.0", ""),
+        ("-4579.0", ""),
+    ]

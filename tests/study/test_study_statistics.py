@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from driftswarm.study import statistics
 from driftswarm.study.reporting.document import estimate
@@ -102,3 +103,37 @@ def test_friedmans_p_is_given_only_for_a_large_and_complete_table():
 )
 def test_estimates_show_the_digits_that_matter(mean, half_width, text):
     assert estimate(mean, half_width) == text
+
+
+def test_all_pairs_agree_with_scipy_and_holms_steps():
+    samples = np.random.default_rng(0).normal([[0], [1], [3]], size=(3, 12))
+    raw = {pair: stats.wilcoxon(*samples[list(pair)]).pvalue for pair in [(0, 1), (0, 2), (1, 2)]}
+    tests, expected = statistics.all_pairs(list(samples)), 0
+    for factor, (i, j) in zip([3, 2, 1], sorted(raw, key=raw.get), strict=True):
+        expected = max(expected, factor * raw[i, j])
+        assert tests[i, j] == (pytest.approx(expected), -1)
+        assert tests[j, i] == (pytest.approx(expected), 1)
+
+
+@pytest.mark.parametrize(("columns", "q"), [(2, 1.960), (3, 2.344), (4, 2.569), (10, 3.164)])
+def test_the_critical_difference_has_the_tabulated_factor(columns, q):
+    test = statistics.Nemenyi(np.zeros((14, columns)))
+    assert test.critical_difference == pytest.approx(
+        q * (columns * (columns + 1) / 84) ** 0.5, 3e-4
+    )
+    assert test.p(0, 1) == 1
+
+
+def test_nemenyis_test_of_two_columns_is_the_normal_sign_test():
+    test = statistics.Nemenyi(np.array([[0.0, 1]] * 12 + [[1, 0]] * 4))
+    assert test.p(0, 1) == pytest.approx(2 * stats.norm.sf((12 - 4) / 16**0.5))
+
+
+@pytest.mark.parametrize(
+    ("rows", "groups"),
+    [(2, [(1, 4)]), (4, [(1, 3), (2, 4)]), (10, [(1, 2), (2, 3), (3, 4)]), (23, [])],
+)
+def test_groups_are_the_longest_runs_that_do_not_differ(rows, groups):
+    test = statistics.Nemenyi(np.tile([30.0, 10, 40, 20], (rows, 1)))  # 4.69 / sqrt(rows) differs.
+    assert (test.ranks.tolist(), test.groups()) == ([3, 1, 4, 2], groups)
+    assert (test.p(1, 2) < 0.05) == (groups != [(1, 4)])

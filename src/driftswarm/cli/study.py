@@ -18,6 +18,10 @@ WorkerCount = Annotated[int | None, typer.Option(help="Processes. By default, on
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
+Indicator = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Rank and test by this, such as best_error_before_change."),
+]
 
 
 @contextlib.contextmanager
@@ -54,6 +58,7 @@ def show(report: "Report") -> None:
 def study(
     file: Annotated[Path, typer.Argument(help="The study, in TOML.")],
     out: Out,
+    indicator: Indicator = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -61,6 +66,6 @@ def study(
     from driftswarm.study import run
 
     with chosen_workers(workers, scheduler) as chosen:
-        report = run(file, out, workers=chosen, progress=True)
+        report = run(file, out, indicator=indicator, workers=chosen, progress=True)
     show(report)
     raise typer.Exit(bool(report.failures))

@@ -1,5 +1,6 @@
 """From a name and parameters to an entry, and from entries to cells, problems and methods."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -19,13 +20,14 @@ from driftswarm.problems import (
     Problem,
     make_problem,
 )
-from driftswarm.scoring import FALLBACK_EVALUATIONS_PER_VARIABLE, Factory
+from driftswarm.scoring import AUDITS, FALLBACK_EVALUATIONS_PER_VARIABLE, Factory
 from driftswarm.study import modules
 from driftswarm.study.plan import Cell, Entry
 
 Side = Literal["problem", "method"]
 _PRESETS: dict[type, str] = {GMPB: "instance", DynPortal: "instance", MovingPeaks: "scenario"}
 _FUNCTION_KEYS = ("bounds", "maximize", "best", "true_value", "change_every", "environments")
+_YIELDING_KEYS = ("noise", "drift", "x0", "audits")  # A function that takes one gets it instead.
 _HELPER_KEYS = ("best", "true_value")  # They may name further functions.
 _LISTS = (list, tuple)
 
@@ -54,6 +56,18 @@ def _signature(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
         return {"x": inspect.Parameter("x", inspect.Parameter.POSITIONAL_ONLY)}
 
 
+@functools.lru_cache(maxsize=64)
+def _our_keys(function: Callable[..., Any]) -> tuple[str, ...]:
+    """The keys of a user's problem that are for the study, and not for the function."""
+    taken, keys = list(_signature(function).values())[1:], list(_YIELDING_KEYS)
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken):
+        return _FUNCTION_KEYS
+    for parameter in taken:
+        with contextlib.suppress(ValueError):  # However it is spelt, as keys are.
+            keys.remove(look_up("key", parameter.name, {key: key for key in keys}))
+    return *_FUNCTION_KEYS, *keys
+
+
 class Kind:
     """What a name in a study file stands for, and the parameters that it takes."""
 
@@ -62,6 +76,7 @@ class Kind:
         self.takes_list: dict[str, bool] = {}  # By parameter.
         self.optional: set[str] = set()
         self.takes_any = False
+        self.takes_audits = side == "problem"  # As the run's setting, not as a parameter.
         self.built_in: type[Settings] | None = None
         if ":" in name:
             self._describe_users()
@@ -85,7 +100,10 @@ class Kind:
             is_list = isinstance(parameter.default, _LISTS) or _takes_list(parameter.annotation)
             self.takes_list[name] = is_list
         if self.side == "problem":
-            self.takes_list |= {key: key == "bounds" for key in _FUNCTION_KEYS}
+            ours = _our_keys(self.target)
+            self.takes_list |= {key: key in ("bounds", "x0") for key in ours}
+            self.takes_audits = "audits" in ours
+            self.optional = {"x0"} & set(ours)
 
     def entry(self, given: dict[str, Any], stem: str = "", **axes: Any) -> Entry:
         """Checks the parameters. TOML has no null, so "none" unsets one."""
@@ -129,7 +147,7 @@ _takes_seed = functools.lru_cache(maxsize=64)(lambda function: "seed" in _signat
 
 
 def _keywords(function: Callable[..., Any], entry: Entry, seed: int) -> dict[str, Any]:
-    own = {key: value for key, value in entry.settings.items() if key not in _FUNCTION_KEYS}
+    own = {key: value for key, value in entry.settings.items() if key not in _our_keys(function)}
     return {"seed": seed} | own if _takes_seed(function) else own
 
 
@@ -143,7 +161,7 @@ def build_problem(entry: Entry, seed: int) -> Problem:
     source, *helper_sources = entry.source.split("+")
     function = modules.load(entry.name, entry.folder, source)
     keywords = _keywords(function, entry, seed)
-    settings = {key: entry.settings[key] for key in _FUNCTION_KEYS if key in entry.settings}
+    settings = {key: entry.settings[key] for key in _our_keys(function) if key in entry.settings}
     for name, helper_source in zip(_helpers(settings), helper_sources, strict=True):
         helper = modules.load(settings[name], entry.folder, helper_source)
         wanted = _signature(helper)
@@ -164,6 +182,7 @@ class Entrant(NamedTuple):
     entry: Entry
     informed: bool | None = None
     max_evals: int | None = None
+    audits: int | None = None
 
 
 def cells(
@@ -188,4 +207,5 @@ def cells(
             maximize=built.maximize,
             score=score,
             part=part,
+            audits=problem.audits or AUDITS * built.disturbed,
         )

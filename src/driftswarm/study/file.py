@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from driftswarm.engine.settings import checked, look_up
-from driftswarm.scoring import MAX_EVALUATIONS
-from driftswarm.study import modules
+from driftswarm.scoring import AUDITS, MAX_EVALUATIONS
+from driftswarm.study import indicators, modules
 from driftswarm.study.entries import Entrant, Kind, Side, cells, plain
 from driftswarm.study.plan import Plan, printable
 
 MAX_CELLS = 20_000
 MAX_RUNS = 2_000_000  # Over all cells.
 DEFAULT_RUNS = 30
-_KEYS = ("title", "runs", "seed", "informed", "max_evals", "problems", "methods")
 _RUN_KEYS = ("informed", "max_evals")  # They may stand at the top, or in any table.
+_KEYS = ("title", "runs", "seed", "indicator", "audits", *_RUN_KEYS, "problems", "methods")
 
 
 class _Grid(NamedTuple):
@@ -70,7 +70,13 @@ def _grids(side: Side, tables: Any, shared: dict[str, Any], folder: str) -> Iter
                 raise ValueError(f"it has no name; its keys are {', '.join(table) or 'none'}")
             for name in _axis("name", names[0]):
                 kind = Kind(side, str(name).strip(), folder)
-                keys = ("name", "label", *_RUN_KEYS, *kind.takes_list)
+                keys = (
+                    "name",
+                    "label",
+                    *_RUN_KEYS,
+                    *["audits"] * kind.takes_audits,
+                    *kind.takes_list,
+                )
                 given = shared | _by_known_keys(table, keys, kind.takes_any)
                 stem = str(given.pop("label", "")) or kind.name.rpartition(":")[2]
                 values = {
@@ -88,6 +94,11 @@ def _size(grids: list[_Grid]) -> int:
 def _varies(key: str, grids: list[_Grid]) -> bool:
     axis = grids[0].values.get(key, [])
     return len(axis) > 1 or any(grid.values.get(key, []) != axis for grid in grids)
+
+
+def _audits(value: Any) -> int | None:
+    count: int | None = checked("audits", value, int | None, 1, MAX_EVALUATIONS)
+    return count
 
 
 def _entrants(grids: list[_Grid], conditions: Iterable[str]) -> list[Entrant]:
@@ -109,10 +120,11 @@ def _entrants(grids: list[_Grid], conditions: Iterable[str]) -> list[Entrant]:
                 informed = checked("informed", given.pop("informed", None), bool | None)
                 budget = given.pop("max_evals", None)
                 budget = checked("max_evals", budget, int | None, 1, MAX_EVALUATIONS)
+                audits = _audits(given.pop("audits", None)) if kind.takes_audits else None
                 entry = dataclasses.replace(kind.entry(given, stem), axes=axes)
                 if entry.label in entrants:
                     raise ValueError(f"{entry.label} is listed twice; drop one, or give it a label")
-            entrants[entry.label] = Entrant(entry, informed, budget)
+            entrants[entry.label] = Entrant(entry, informed, budget, audits)
     return list(entrants.values())
 
 
@@ -120,10 +132,13 @@ def _moves(grid: _Grid) -> bool:
     return "change_every" in grid.values or getattr(grid.kind.built_in, "dynamic", False)
 
 
-def _plan(study: Mapping[str, Any], folder: Path, title: str) -> Plan:
+def _plan(study: Mapping[str, Any], folder: Path, title: str, indicator: str | None) -> Plan:
     study = _by_known_keys(plain(dict(study)), _KEYS, any_key=False)
     runs = checked("runs", study.get("runs", DEFAULT_RUNS), int, 1, MAX_RUNS)
     seed = checked("seed", study.get("seed", 0), int, 0)
+    indicator = study.get("indicator") if indicator is None else indicator
+    indicator = None if indicator is None else indicators.named(indicator)
+    audits = _audits(study.get("audits", AUDITS if indicator == "tracking_error" else None))
     informed = {"informed": study.get("informed", False)}
     problems = list(_grids("problem", study.get("problems"), {}, str(folder)))
     methods = list(_grids("method", study.get("methods"), informed, str(folder)))
@@ -144,8 +159,10 @@ def _plan(study: Mapping[str, Any], folder: Path, title: str) -> Plan:
     if _varies("informed", methods) and any("informed" in grid.values for grid in problems):
         raise ValueError("informed differs between methods, so a problem cannot set it too")
     rivals, tasks = _entrants(methods, _RUN_KEYS), _entrants(problems, ["informed"])
+    tasks = [task._replace(audits=task.audits or audits) for task in tasks]
     found = [cell for problem in tasks for cell in cells(problem, rivals, seed, runs)]
-    return Plan(printable(str(study.get("title", title))), found)
+    indicators.ranked_by(indicator, found)
+    return Plan(printable(str(study.get("title", title))), found, indicator=indicator)
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -158,15 +175,15 @@ def _parse(text: str) -> dict[str, Any]:
         raise ValueError(f"this is not TOML. {error}{line}") from None
 
 
-def read(study: str | os.PathLike[str] | Mapping[str, Any]) -> Plan:
-    """The plan of a TOML file, or of a dict with the same contents."""
+def read(study: str | os.PathLike[str] | Mapping[str, Any], indicator: str | None = None) -> Plan:
+    """The plan of a TOML file, or of a dict of the same. `indicator` overrides its own."""
     modules.begin_study()
     if isinstance(study, Mapping):
-        return _plan(study, Path.cwd(), "Study")
+        return _plan(study, Path.cwd(), "Study", indicator)
     path = Path(study)
     with _naming(str(path)):
         try:
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
             raise ValueError(f"a TOML file must be saved as UTF-8 ({error})") from None
-        return _plan(_parse(text), path.resolve().parent, path.stem)
+        return _plan(_parse(text), path.resolve().parent, path.stem, indicator)

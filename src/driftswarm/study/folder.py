@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import filelock
 
@@ -13,10 +13,13 @@ from driftswarm.files import replacing
 from driftswarm.study import store
 
 CREATOR = "a driftswarm study"  # In each figure's metadata.
+IOH_ROOT = "driftswarm-study"  # The first entry of the zip.
 
 _LEAD = rb"of processor time, by driftswarm "
 _SIGNS = {  # What shows that we wrote a file, in this release or an earlier one.
     "runs.csv": rb"\Aproblem,method,run,.*,problem_seed,method_seed\n",
+    "pairs.csv": rb"\Aproblem_label,method_label,other_label,indicator,",
+    "iohanalyzer.zip": rb"(?s)\APK.{28}" + IOH_ROOT.encode(),
     "report.html": _LEAD,
     "summary.md": _LEAD,
     "tables.md": _LEAD,
@@ -65,6 +68,13 @@ class Writer:
         self.faults: list[str] = []
 
     def write(self, name: str, fill: Callable[[TextIO], object]) -> None:
+        def encoded(draft: BinaryIO) -> None:
+            fill(text := io.TextIOWrapper(draft, "utf-8", newline=""))
+            text.detach()
+
+        self.write_bytes(name, encoded)
+
+    def write_bytes(self, name: str, fill: Callable[[BinaryIO], object]) -> None:
         """A full disk or a kill leaves the old file whole."""
         path = self.folder / name
         try:
@@ -72,8 +82,7 @@ class Writer:
                 raise FileExistsError("a study did not write it, so it is left alone")
             path.parent.mkdir(exist_ok=True)
             with replacing(path) as draft:
-                fill(text := io.TextIOWrapper(draft, "utf-8", newline=""))
-                text.detach()
+                fill(draft)
         except OSError as error:
             self.faults.append(f"{path} ({error.strerror or error})")
 

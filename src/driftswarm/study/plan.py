@@ -66,15 +66,25 @@ class Cell:
     max_evals: int
     period: int | None  # None for a static problem.
     maximize: bool
-    score: str  # The attribute of `Run` by which methods are ranked.
+    score: str  # The attribute of `Run` by which methods are ranked, unless another is chosen.
     part: str = "main"  # A paper's extra tables are further parts.
     noisy: bool = False  # Whether a user's static problem proved to be.
+    audits: int = 0
+    numbered: bool = (
+        False  # Whether the problem's seeds are 1, 2, 3 and so on, as in a competition.
+    )
+
+    def seeds(self, run: int) -> tuple[int, int]:
+        """Those of the problem and of the method."""
+        problem, method = _seeds(self.seed, run)
+        return run + 1 if self.numbered else problem, method
 
     @functools.cached_property
     def key(self) -> str:
         """Everything that a run's result depends on, but for its number."""
         entries = {"problem": self.problem.identity, "method": self.method.identity}
         rest = {"seed": self.seed, "informed": self.informed, "max_evals": self.max_evals}
+        rest |= {"audits": self.audits, "numbered": self.numbered}
         package = {"version": __version__, "source": PACKAGE_DIGEST}
         return json.dumps(entries | rest | package, sort_keys=True)
 
@@ -84,10 +94,11 @@ class Plan:
     title: str
     cells: list[Cell]
     paper: str | None = None
+    indicator: str | None = None
 
 
 @functools.lru_cache(maxsize=1024)
-def seeds(seed: int, run: int) -> tuple[int, int]:
+def _seeds(seed: int, run: int) -> tuple[int, int]:
     """Independent seeds for a run's problem and method, short enough to survive a spreadsheet."""
     problem, method = np.random.SeedSequence(seed, spawn_key=(run,)).generate_state(2, np.uint64)
     return int(problem) >> 16, int(method) >> 16

@@ -14,12 +14,13 @@ from driftswarm.problems import Function
 from driftswarm.problems.function import Reading
 from driftswarm.scoring import Run, StagedRun
 from driftswarm.study.entries import build_method, build_problem
-from driftswarm.study.plan import Cell, seeds
+from driftswarm.study.plan import Cell
 
 CURVE_RUNS = 31  # Only a cell's first runs keep curves and readings.
 LATER_READINGS = 2  # Of each run but the first, which keeps its whole sample.
 SAMPLES = 100  # Over the whole run.
 EVALUATIONS_PER_SAMPLE = 25  # At least, so that sampling is a small part of a tiny run.
+SAMPLES_PER_DECADE = 20  # More, on a static problem, for the first tenth of a long run.
 DETAILED_ENVIRONMENTS, SAMPLES_PER_ENVIRONMENT = 6, 20
 TASK_SECONDS = 0.25
 
@@ -52,6 +53,9 @@ def _sample_times(budget: int, period: int | None) -> list[int]:
     if period:
         steps = min(SAMPLES_PER_ENVIRONMENT, max(period // EVALUATIONS_PER_SAMPLE, 2))
         times |= {period * i // steps for i in range(1, DETAILED_ENVIRONMENTS * steps + 1)}
+    elif count == SAMPLES:
+        decades = np.arange(1.0, np.log10(budget / 10), 1 / SAMPLES_PER_DECADE)
+        times |= {round(10**decade) for decade in decades.tolist()}
     return sorted(at for at in times if 0 < at <= budget)
 
 
@@ -68,22 +72,22 @@ def _watch(staged: StagedRun, cell: Cell) -> tuple[tuple[str, ...], Matrix]:
 
 
 def start(cell: Cell, run: int) -> StagedRun:
-    problem_seed, method_seed = seeds(cell.seed, run)
+    problem_seed, method_seed = cell.seeds(run)
     return StagedRun(
         build_problem(cell.problem, problem_seed),
         build_method(cell.method),
         rng=method_seed,
         informed=cell.informed,
         max_evals=cell.max_evals,
+        audits=cell.audits,
     )
 
 
 def _concluded(problem: Function, result: Run, cell: Cell, run: int) -> tuple[Run, Matrix | None]:
     """The result on a user's problem, and the readings to keep with it."""
-    if not np.isfinite(result.best_error_before_change):
-        raise ValueError(
-            "no evaluation gave a finite value" + " in an environment" * problem.dynamic
-        )
+    jumps = problem.dynamic and not problem.drift
+    if not np.isfinite(result.fun if problem.drift else result.best_error_before_change):
+        raise ValueError("no evaluation gave a finite value" + " in an environment" * jumps)
     readings = problem.readings
     if not problem.dynamic and (cell.noisy or problem.disturbed):
         # The best of many noisy readings is a lucky one. A new one is not.

@@ -15,7 +15,7 @@ import numpy as np
 from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.problems import Function
 from driftswarm.study.entries import build_problem
-from driftswarm.study.plan import Cell, seeds
+from driftswarm.study.plan import Cell
 from driftswarm.study.play import play, start
 
 ROUNDING = 1e-12
@@ -40,7 +40,7 @@ def _same(first: object, second: object) -> bool:
     return a.shape == b.shape and bool(np.isclose(a, b, ROUNDING, 0.0, equal_nan=True).all())
 
 
-def _read(problem: Function, x: Vector, environment: int) -> float:
+def _read(problem: Function, x: Vector, environment: float) -> float:
     with contextlib.suppress(Exception):
         return problem.value_at(x, environment)
     return math.nan
@@ -64,10 +64,10 @@ def within_noise(stored: Vector, repeats: Matrix) -> bool:
 def _problem_holds(cell: Cell, readings: dict[int, Matrix]) -> bool:
     points: list[tuple[Callable[[], float], float]] = []
     for run, rows in readings.items():
-        problem = cast(Function, build_problem(cell.problem, seeds(cell.seed, run)[0]))
-        if not _same([problem.best_in(int(row[0])) for row in rows], rows[:, 1]):
+        problem = cast(Function, build_problem(cell.problem, cell.seeds(run)[0]))
+        if not _same([problem.best_in(row[0]) for row in rows], rows[:, 1]):
             return False
-        points += ((functools.partial(_read, problem, r[3:], int(r[0])), r[2]) for r in rows)
+        points += ((functools.partial(_read, problem, r[3:], r[0]), r[2]) for r in rows)
     odd = next((i for i, (read, value) in enumerate(points) if not _same(read(), value)), None)
     if odd is None:
         return True
@@ -96,7 +96,7 @@ def _method_holds(cell: Cell, run: int, stored: Vector) -> bool:
 
 
 def is_noisy(cell: Cell) -> bool:
-    return cast(Function, build_problem(cell.problem, seeds(cell.seed, 0)[0])).is_noisy()
+    return cast(Function, build_problem(cell.problem, cell.seeds(0)[0])).is_noisy()
 
 
 def holds(evidence: Evidence) -> bool:

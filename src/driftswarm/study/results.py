@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from driftswarm.compiler.struct import Ints, Matrix, Vector
-from driftswarm.study import statistics
+from driftswarm.study import indicators, statistics
 from driftswarm.study.plan import Cell, Entry, printable
-from driftswarm.study.store import Store
+from driftswarm.study.store import History, Store
 
 
 @dataclasses.dataclass(eq=False)
@@ -26,7 +26,13 @@ class Sample:
 
     @property
     def values(self) -> Vector:
-        return self.scores[self.cell.score]
+        return self.of(self.cell.score)
+
+    def of(self, score: str) -> Vector:
+        """An error that a failed evaluation spoilt ranks last: left out, it would flatter."""
+        values = self.scores[score]
+        is_ranked_error = score == self.cell.score != "fun"
+        return np.where(np.isnan(values), np.inf, values) if is_ranked_error else values
 
     @functools.cached_property
     def mean(self) -> float:
@@ -37,11 +43,14 @@ class Sample:
         score = score or self.cell.score
         sign = -1.0 if score == "fun" and self.cell.maximize else 1.0
         losses = np.full(self.cell.runs, np.nan)
-        losses[self.runs] = sign * self.scores[score]
+        losses[self.runs] = sign * self.of(score)
         return losses
 
     def curves(self) -> dict[str, Matrix]:
         return self._store.curves(self._id, self.cell.runs)
+
+    def histories(self) -> list[History]:
+        return self._store.histories(self._id, self.cell.runs)
 
 
 class Grid:
@@ -71,11 +80,14 @@ class Grid:
 
 
 class Results:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, indicator: str | None = None) -> None:
         plan, ids, self.version = store.plan()
+        self.indicator = plan.indicator if indicator is None else indicators.named(indicator)
         self.title, self.paper, self.score_names = plan.title, plan.paper, store.scores()
         self.samples = []
-        for cell, cell_id in zip(plan.cells, ids, strict=True):
+        for cell, cell_id in zip(
+            indicators.ranked_by(self.indicator, plan.cells), ids, strict=True
+        ):
             columns = store.numbers(["run", "seconds", *self.score_names], cell_id, cell.runs).T
             scores = dict(zip(self.score_names, columns[2:], strict=True))
             runs, failures = columns[0].astype(np.int64), store.failures(cell_id, cell.runs)
@@ -84,6 +96,16 @@ class Results:
 
     def grid(self, part: str = "main") -> Grid:
         return Grid(sample for sample in self.samples if sample.cell.part == part)
+
+    @functools.cached_property
+    def pairs(self) -> dict[str, statistics.Pairs]:
+        """By problem, the tests between all pairs of methods. Empty with too many methods."""
+        grid = self.grid()
+        rows = grid.rows if len(grid.methods) <= statistics.MAX_PAIRED else {}
+        return {
+            label: statistics.all_pairs([sample.losses() for sample in row.values()])
+            for label, row in rows.items()
+        }
 
     @property
     def distinct(self) -> list[Sample]:

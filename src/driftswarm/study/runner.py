@@ -16,7 +16,7 @@ from driftswarm.parallel import Pool, Workers
 from driftswarm.problems import Sphere
 from driftswarm.problems.function import NOISY
 from driftswarm.scoring import StagedRun
-from driftswarm.study import modules, replay
+from driftswarm.study import indicators, modules, replay
 from driftswarm.study.entries import build_method, build_problem
 from driftswarm.study.plan import Cell, Plan
 from driftswarm.study.play import TASK_SECONDS, Played, play_some
@@ -145,10 +145,11 @@ def _trusted(cells: list[Cell], store: Store, pool: Pool, bar: bars.Progress) ->
 
 def complete(plan: Plan, store: Store, workers: Workers, progress: bool) -> int:
     """Play and commit every run that is missing. Returns how many were played."""
-    cells = list({cell.key: cell for cell in sorted(plan.cells, key=lambda c: c.runs)}.values())
     origin = _Origin(__version__, modules.PACKAGE_DIGEST, modules.study_token())
     with Pool(functools.partial(_work, origin), workers) as pool, _progress_bar(progress) as bar:
-        cells = _with_noise_known(cells, pool)
+        plan = dataclasses.replace(plan, cells=_with_noise_known(plan.cells, pool))
+        indicators.ranked_by(plan.indicator, plan.cells)  # Noise may rule it out.
+        cells = list({c.key: c for c in sorted(plan.cells, key=lambda c: c.runs)}.values())
         ids = store.adopt(plan, _trusted(cells, store, pool, bar))
         wanted = [(cell, np.flatnonzero(store.missing(ids[cell.key], cell.runs))) for cell in cells]
         missing = [(cell, runs) for cell, runs in wanted if len(runs)]

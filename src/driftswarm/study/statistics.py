@@ -1,9 +1,10 @@
 """Intervals, paired tests and ranks. Less is better, and NaN marks a run that is missing."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import stats
@@ -13,6 +14,7 @@ from driftswarm.compiler.struct import Matrix, Vector
 ALPHA = 0.05
 EXACT_UP_TO = 50  # Pairs. With more, Wilcoxon's statistic is taken as normal.
 EXACT_WITH_TIES_UP_TO = 300  # Ties make its distribution lumpy.
+MAX_PAIRED = 40  # Methods. With more, not all pairs are tested.
 FRIEDMAN_ABOVE = (10, 6)  # Rows and columns. With no more, SciPy calls its p-value unreliable.
 
 
@@ -43,6 +45,10 @@ class Comparison(NamedTuple):
     def verdict(self) -> int:
         """`lean` where it is significant, and otherwise 0."""
         return self.lean * (self.p < ALPHA)
+
+
+Pairs = dict[tuple[int, int], Comparison]
+Key = TypeVar("Key")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -79,12 +85,22 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(p), 1.0) for p in adjusted]
 
 
+def _corrected(tests: dict[Key, Comparison]) -> dict[Key, Comparison]:
+    adjusted = holm([test.p for test in tests.values()])
+    return {key: tests[key]._replace(p=p) for key, p in zip(tests, adjusted, strict=True)}
+
+
+def all_pairs(samples: Sequence[Vector]) -> Pairs:
+    """Each sample compared with every other, with Holm's correction over the distinct pairs."""
+    pairs = itertools.combinations(range(len(samples)), 2)
+    tests = _corrected({(i, j): wilcoxon(samples[i], samples[j]) for i, j in pairs})
+    return tests | {(j, i): test._replace(lean=-test.lean) for (i, j), test in tests.items()}
+
+
 def against(reference: int, samples: Sequence[Vector]) -> dict[int, Comparison]:
     """Every other sample compared with this one, with Holm's correction over those tests."""
     others = [i for i in range(len(samples)) if i != reference]
-    tests = [wilcoxon(samples[i], samples[reference]) for i in others]
-    adjusted = holm([test.p for test in tests])
-    return {i: test._replace(p=p) for i, test, p in zip(others, tests, adjusted, strict=True)}
+    return _corrected({i: wilcoxon(samples[i], samples[reference]) for i in others})
 
 
 def least(samples: Sequence[Vector]) -> set[int]:
@@ -112,3 +128,27 @@ def friedman(losses: Matrix) -> tuple[Vector, float]:
     testable = is_large and np.ptp(ranks) > 0 and not np.isnan(losses).any()
     p = stats.friedmanchisquare(*ranks.T).pvalue if testable else math.nan
     return ranks.mean(axis=0), float(p)
+
+
+class Nemenyi:
+    """The test between all pairs of columns, by their mean ranks over the rows (Demšar 2006)."""
+
+    def __init__(self, losses: Matrix) -> None:
+        self.rows, columns = losses.shape
+        self.ranks = friedman(losses)[0]
+        self._range = stats.studentized_range(columns, np.inf)
+        self._scale = math.sqrt(columns * (columns + 1) / (12 * self.rows))
+        self.critical_difference = float(self._range.ppf(1 - ALPHA)) * self._scale
+
+    def p(self, first: int, second: int) -> float:
+        return float(self._range.sf(abs(self.ranks[first] - self.ranks[second]) / self._scale))
+
+    def groups(self) -> list[tuple[float, float]]:
+        """The first and last rank of each longest run of columns of which no two differ."""
+        ranks = np.sort(self.ranks)
+        lasts = np.searchsorted(ranks, ranks + self.critical_difference, "right") - 1
+        return [
+            (float(ranks[first]), float(ranks[last]))
+            for first, last in enumerate(lasts)
+            if last > first and (first == 0 or last > lasts[first - 1])
+        ]

@@ -7,22 +7,23 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftswarm import __version__
-from driftswarm.compiler.struct import Flags, Matrix
+from driftswarm.compiler.struct import Flags, Matrix, Vector
 from driftswarm.study.plan import Cell, Entry, Plan
 from driftswarm.study.play import SCORES, Played
 from driftswarm.study.replay import Evidence
 
 FILE_NAME = "results.sqlite"
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"drsw")
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS study (title TEXT NOT NULL, paper TEXT, version TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS study (
+    title TEXT NOT NULL, paper TEXT, version TEXT NOT NULL, indicator TEXT);
 CREATE TABLE IF NOT EXISTS layout (cell INTEGER NOT NULL, description TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS cells (id INTEGER PRIMARY KEY, settings TEXT NOT NULL UNIQUE);
 CREATE TABLE IF NOT EXISTS runs (
@@ -41,6 +42,19 @@ CREATE TABLE IF NOT EXISTS readings (
 """
 
 
+class History(NamedTuple):
+    """A run that kept curves."""
+
+    run: int
+    x: Vector
+    curves: dict[str, Vector]
+
+
+def _series(series: str, samples: bytes) -> dict[str, Vector]:
+    names = json.loads(series)
+    return dict(zip(names, np.frombuffer(samples, "<f8").reshape(len(names), -1), strict=True))
+
+
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -55,14 +69,21 @@ class Store:
             raise ValueError(f"{path} does not hold a driftswarm study")
         if (found := self._one("PRAGMA user_version")) > FORMAT:
             raise ValueError(f"{path} has format {found}, which needs a later driftswarm")
-        if create:  # Reports need neither, so they read an older store as it is.
+        if create:  # Reports need none of this, so they read an older store as it is.
             self._db.execute(_READINGS)
             for name in [name for name in SCORES if name not in self.scores()]:
                 self._db.execute(f"ALTER TABLE runs ADD COLUMN {name}")
+            if "indicator" not in self._columns("study"):
+                self._db.execute("ALTER TABLE study ADD COLUMN indicator TEXT")
+            if found < FORMAT:
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _columns(self, table: str) -> list[str]:
+        return [row[1] for row in self._db.execute(f"PRAGMA table_info({table})")]
 
     def scores(self) -> list[str]:
         """The columns of `runs` that are numbers from `Run`."""
-        return [row[1] for row in self._db.execute("PRAGMA table_info(runs)")][4:]
+        return self._columns("runs")[4:]
 
     def _revisions(self, cell: Cell) -> Iterator[tuple[str, int | None]]:
         """The settings and id of each revision of the cell, and at last the next one's settings."""
@@ -104,7 +125,8 @@ class Store:
         with db:
             db.execute("DELETE FROM study")
             db.execute("DELETE FROM layout")
-            db.execute("INSERT INTO study VALUES (?, ?, ?)", (plan.title, plan.paper, __version__))
+            study = plan.title, plan.paper, __version__, plan.indicator
+            db.execute("INSERT INTO study VALUES (?, ?, ?, ?)", study)
             for cell in plan.cells:
                 if cell.key not in ids:
                     ids[cell.key] = self._empty_revision(cell)
@@ -114,16 +136,17 @@ class Store:
 
     def plan(self) -> tuple[Plan, list[int], str]:
         """The study last adopted, its cells' ids, and the version of driftswarm that ran it."""
-        study = self._db.execute("SELECT title, paper, version FROM study").fetchone()
+        study = self._db.execute("SELECT * FROM study").fetchone()
         if study is None:
             raise ValueError("the study has not begun; run it first")
+        title, paper, version, *indicator = study  # Format 1 has none.
         ids, cells = [], []
         for cell, description in self._db.execute("SELECT * FROM layout ORDER BY rowid"):
             fields = json.loads(description)
             entries = {side: Entry(**fields[side]) for side in ("problem", "method")}
             ids.append(cell)
             cells.append(Cell(**fields | entries))
-        return Plan(study[0], cells, study[1]), ids, study[2]
+        return Plan(title, cells, paper, *indicator), ids, version
 
     def missing(self, cell: int, runs: int) -> Flags:
         flags = np.ones(runs, bool)
@@ -163,13 +186,16 @@ class Store:
         row_type: Any = np.dtype((np.float64, len(columns)))
         return np.fromiter(rows, row_type).reshape(-1, len(columns))
 
+    def histories(self, cell: int, runs: int) -> list[History]:
+        """In one query, since a study may be adding runs."""
+        rows = self._select("run, x, series, samples", "runs NATURAL JOIN curves", cell, runs)
+        return [History(run, np.frombuffer(x, "<f8"), _series(*curve)) for run, x, *curve in rows]
+
     def curves(self, cell: int, runs: int) -> dict[str, Matrix]:
         """For each series, a row for each run that kept curves."""
         found: dict[str, list[Any]] = {}
         for series, samples in self._select("series, samples", "curves", cell, runs):
-            names = json.loads(series)
-            rows = np.frombuffer(samples, "<f8").reshape(len(names), -1)
-            for name, row in zip(names, rows, strict=True):
+            for name, row in _series(series, samples).items():
                 found.setdefault(name, []).append(row)
         return {name: np.array(rows) for name, rows in found.items()}
 
@@ -182,7 +208,7 @@ class Store:
 def _described(record: Cell | Entry) -> dict[str, Any]:
     """A store that is shared does not give away where its owner keeps their modules."""
     names = (field.name for field in dataclasses.fields(record))
-    return {name: getattr(record, name) for name in names if name not in ("folder", "noisy")}
+    return {name: getattr(record, name) for name in names if name != "folder"}
 
 
 def exists(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import jinja2
 
-from driftswarm.study.plan import printable, seeds
+from driftswarm.study.plan import printable
 from driftswarm.study.reporting.document import Figure, Section, Table, Value, one_line
 from driftswarm.study.results import Results
 
@@ -95,4 +95,15 @@ def write_csv(results: Results, file: TextIO) -> None:
         after = list(map(_csv_entry, described))
         for row, run in enumerate(sample.runs.tolist()):
             scores = (_score(name, float(sample.scores[name][row])) for name in names)
-            writer.writerow([*before, run, *scores, *after, *seeds(cell.seed, run)])
+            writer.writerow([*before, run, *scores, *after, *cell.seeds(run)])
+
+
+def write_pairs(results: Results, file: TextIO) -> None:
+    """A row for each problem and each ordered pair of methods."""
+    writer, rows = csv.writer(file, lineterminator="\n"), results.grid().rows
+    writer.writerow(["problem_label", "method_label", "other_label", "indicator", "p", "verdict"])
+    for problem, tests in results.pairs.items():
+        methods, score = list(rows[problem]), next(iter(rows[problem].values())).cell.score
+        for (i, j), test in sorted(tests.items()):
+            labels = map(_csv_entry, (problem, methods[i], methods[j]))
+            writer.writerow([*labels, score, test.p, ("better", "tie", "worse")[test.verdict + 1]])

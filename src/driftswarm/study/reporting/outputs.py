@@ -1,4 +1,4 @@
-"""The files made from a store: the report, its tables and figures, and `runs.csv`."""
+"""The files made from a store: the report, its tables and figures, and the data."""
 
 import dataclasses
 import operator
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from driftswarm.study.folder import Writer
-from driftswarm.study.reporting import figures, formats, latex, tables
+from driftswarm.study.reporting import figures, formats, iohanalyzer, latex, pairs, tables
 from driftswarm.study.reporting.document import Contents, Figure, Section, counted
 from driftswarm.study.results import Grid, Results
 
@@ -40,6 +40,8 @@ def contents(results: Results) -> Contents:
     for main in dict.fromkeys(sample.cell.score for sample in grid.samples):
         part = Grid(sample for sample in grid.samples if sample.cell.score == main)
         summary.items.append(tables.scores(part, main))
+        if main != "fun" and (static := part.where(dynamic=False)).samples:
+            details.items.append(tables.scores(static, "fun"))
         for score in results.score_names if main != "fun" else ():
             measured = any(not np.isnan(sample.scores[score]).all() for sample in part.samples)
             if measured and score not in (main, *_NOT_ERRORS):
@@ -49,7 +51,17 @@ def contents(results: Results) -> Contents:
         summary.items.append(ranking)
         details.items.insert(0, tests)
     drawn = Section("Figures", [*figures.standard(grid)] if results.finished else [])
-    return Contents([], [summary], [drawn, details, Section("Settings", [*tables.settings(grid)])])
+    rest = [pairs.section(results), drawn, details, Section("Settings", [*tables.settings(grid)])]
+    return Contents(_chosen(results.indicator, grid), [summary], rest)
+
+
+def _chosen(indicator: str | None, grid: Grid) -> list[str]:
+    if indicator is None:
+        return []
+    said = f"Methods are ranked and tested by {tables.score_title(indicator).lower()}"
+    others = {s.cell.problem.label for s in grid.samples if s.cell.score != indicator}
+    but = f", but by the usual score on {counted(len(others), 'problem')} without it"
+    return [f"{said}{but * bool(others)}."]
 
 
 def _extent(results: Results) -> list[str]:
@@ -76,6 +88,8 @@ def write(
     results: Results, compose: Callable[[Results], Contents], writer: Writer, computed: int
 ) -> Report:
     writer.write("runs.csv", lambda file: formats.write_csv(results, file))
+    writer.write("pairs.csv", lambda file: formats.write_pairs(results, file))
+    writer.write_bytes("iohanalyzer.zip", lambda file: iohanalyzer.write(results, file))
     lead, summary, rest = compose(results)
     lead, failures = lead + _extent(results), results.failures
     if failures:

@@ -26,7 +26,7 @@ def estimates(row: dict[str, Sample], score: str) -> list[Value]:
     best = statistics.best(losses) if _testable(row) else statistics.least(losses)
     return [
         Value(
-            estimate(*statistics.interval(sample.scores[score])),
+            estimate(*statistics.interval(sample.of(score))),
             bold=i in best and len(row) > 1,
             note=counted(len(sample.runs), "run") * (len(sample.runs) < sample.cell.runs),
         )
@@ -108,6 +108,10 @@ def scores(grid: Grid, score: str) -> Table:
     return _oriented(score_title(score), caption, list(grid.rows), list(grid.methods), rows)
 
 
+def wins_ties_losses(verdicts: list[int]) -> str:
+    return " / ".join(str(verdicts.count(verdict)) for verdict in (-1, 0, 1))
+
+
 def comparisons(grid: Grid, reference: str) -> tuple[Table, Table]:
     """The ranking, and the tests against the reference method behind its wins and losses."""
     methods = list(grid.methods)
@@ -122,8 +126,7 @@ def comparisons(grid: Grid, reference: str) -> tuple[Table, Table]:
     testable = _testable(next(iter(grid.rows.values())))
     ranking: list[list[str | Value]] = []
     for i in np.argsort(ranks, kind="stable").tolist():
-        verdicts = [row[i].verdict for row in tests if i != own]
-        record = " / ".join(str(verdicts.count(verdict)) for verdict in (-1, 0, 1))
+        record = wins_ties_losses([row[i].verdict for row in tests if i != own])
         rank = Value(f"{ranks[i]:.2f}", bold=ranks[i] == ranks.min())
         ranking.append([methods[i], rank, Value(str(firsts[i]))])
         ranking[-1] += [Value(record * (i != own))] * testable
