@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.optimize import lsq_linear
 
 from driftswarm.compiler.lanes import as_row, padded
 from driftswarm.engine.box import Codec
+from driftswarm.engine.method import Measurement
 from driftswarm.engine.random import Random
 from driftswarm.methods.adaptive.automaton import (
     BFGS_MOVE,
@@ -14,7 +16,10 @@ from driftswarm.methods.adaptive.automaton import (
     MIXED_MOVE,
     PursuitAutomaton,
 )
+from driftswarm.methods.adaptive.bisection import Bisection
 from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
+from driftswarm.methods.adaptive.line_search import LineSearch
+from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
 from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.tickets import Tickets
@@ -97,25 +102,79 @@ def test_random_ranks_neither_grow_nor_shrink_cma_es():
     assert abs(np.mean(growths)) < 0.8  # On a slope, or in a bowl, it is past 7.
 
 
+def started_bfgs(axes=range(DIM), start=MIDDLE):
+    bfgs = PipelinedBFGS.within(BOX, np.array(axes), Tickets())
+    bfgs.directions.lengths[:] = 0.01
+    bfgs.restart(start, np.inf)
+    return bfgs
+
+
+def finished(bfgs, function):
+    while not bfgs.has_ended():
+        fill_slots(bfgs, function)
+    return bfgs.origin
+
+
 def test_bfgs_finds_the_minimum_and_conjugate_directions():
-    bfgs = PipelinedBFGS.within(BOX, np.arange(DIM), Tickets())
-    bfgs.restart(MIDDLE, 0.01)
-    for _ in range(80):
+    bfgs = started_bfgs()
+    while bfgs.value > 1e-18:
         fill_slots(bfgs, valley)
-        if bfgs.value < 1e-18:
-            break
     np.testing.assert_allclose(bfgs.origin, LOWEST, atol=1e-8)
-    assert np.linalg.cond(bfgs.directions @ HESSIAN @ bfgs.directions.T) < 20
+    rows = bfgs.directions.rows
+    assert np.linalg.cond(rows @ HESSIAN @ rows.T) < 1e-3 * np.linalg.cond(HESSIAN)
 
 
 def test_bfgs_moves_only_its_own_axes():
-    axes, bfgs = [0, 2], PipelinedBFGS.within(BOX, np.array([0, 2]), Tickets())
-    bfgs.restart(MIDDLE, 0.01)
-    while not bfgs.has_ended():
-        fill_slots(bfgs, valley)
-    expected = MIDDLE.copy()
+    axes, expected = [0, 2], MIDDLE.copy()
     expected[axes] -= np.linalg.solve(HESSIAN[axes][:, axes], (HESSIAN @ (MIDDLE - LOWEST))[axes])
-    np.testing.assert_allclose(bfgs.origin, expected, atol=1e-6)
+    np.testing.assert_allclose(finished(started_bfgs(axes), valley), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_bfgs_ends_on_the_walls_that_bounded_least_squares_does(seed):
+    generator = np.random.default_rng(seed)
+    matrix, data = generator.normal(size=(7, DIM)), 2 * generator.normal(size=7)
+    start = as_row(np.clip(generator.uniform(-1, 2, DIM), 0, 1))  # Mostly on walls.
+    found = finished(started_bfgs(start=start), lambda x: np.sum((matrix @ x - data) ** 2))
+    np.testing.assert_allclose(found, lsq_linear(matrix, data, (0, 1), "bvls").x, atol=1e-6)
+
+
+def test_bfgs_widens_its_probes_for_an_objective_in_single_precision():
+    found = finished(started_bfgs(), lambda x: float(np.float32(1 + valley(x.astype(np.float32)))))
+    assert valley(found) < 1e-5
+
+
+@pytest.mark.parametrize(("first", "points"), [(3.0, 1), (0.5, 2), (20.0, 2), (0.003, 4)])
+def test_a_line_search_finds_a_parabolas_minimum(first, points):
+    line = LineSearch.empty()
+    line.first_wall = line.last_wall = 100
+    line.begin(9.0, -6.0, first)
+    line.add(line.next, (line.next - 3) ** 2)
+    while line.goes_on():
+        line.add(line.next, (line.next - 3) ** 2)
+    assert (line.strides[line.best()], line.count - 1) == (pytest.approx(3), points)
+
+
+def test_bisection_frees_each_variable_from_its_own_traps():
+    def rastrigin(x):
+        return np.sum(100 * (x - LOWEST) ** 2 + 10 - 10 * np.cos(20 * np.pi * (x - LOWEST)))
+
+    board = Blackboard(
+        box=BOX,
+        rng=Random.seeded(0),
+        tickets=Tickets(),
+        measurement=Measurement(constraints=np.zeros(0)),
+        best=as_row(MIDDLE),
+        best_value=rastrigin(MIDDLE),
+    )
+    bisection, point = Bisection.along(board, np.arange(DIM)), padded(DIM)
+    for _ in range(70 * DIM):
+        axis = bisection.propose(point)
+        assert np.flatnonzero(point != board.best).tolist() == [axis]
+        bisection.accept(axis, point, value := rastrigin(point))
+        if value < board.best_value:
+            board.best[:], board.best_value = point, value
+    np.testing.assert_allclose(board.best, LOWEST, atol=0.005)
 
 
 def test_shade_reaches_the_lowest_step_of_a_staircase():

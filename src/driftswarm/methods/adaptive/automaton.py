@@ -15,8 +15,17 @@ MOVES = ("cma-es", "bfgs", "shade", "mixed", "coordinate")
 CMA_MOVE, BFGS_MOVE, SHADE_MOVE, MIXED_MOVE, COORDINATE_MOVE = range(len(MOVES))
 
 PRIOR = (0.62, 0.2, 0.1, 0.05, 0.08)
-OPENING = (0.06, 0.9, 0.02, 0.05, 0.02)  # If the problem is smooth, nothing is quicker than BFGS.
+OPENING = (
+    0.02,
+    0.97,
+    0.002,
+    0.05,
+    0.008,
+)  # If the problem is smooth, nothing is quicker than BFGS.
 WHOLE_OPENING = (0.2, 0.4, 0.02, 0.2, 0.38)  # But it cannot move integers and choices.
+# A gain earns nothing below this share of the best value, or of CMA-ES's lag behind it. On a
+# plateau, such gains are a simulation's noise.
+NEGLIGIBLE = 1e-6
 REWARD_RATE, RETURN_RATE = 0.3, 0.05
 # A winner's share beyond the prior. It fades over a long run of wins, which is more often a crawl
 # than a sprint, and would starve the moves that could overtake it.

@@ -1,8 +1,9 @@
-"""BFGS, which here measures slope and curvature along its own conjugate directions.
+"""BFGS, which here measures slopes along its own conjugate directions.
 
-The directions are a square root of BFGS's inverse Hessian, scaled to unit curvature. Probing along
-them, rather than along the axes, keeps differences accurate however badly the problem is scaled,
-and lets the probes be long enough to step over ripples and noise.
+Probing along them, rather than along the axes, keeps differences accurate however badly the
+problem is scaled. A run opens with wide central differences, which scale the variables, and goes
+on with short forward ones. Once those mislead it, as ripples, steps and rounding do, it goes back
+to wide ones for good.
 """
 
 import math
@@ -10,176 +11,293 @@ from typing import Any
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline
-from driftswarm.compiler.lanes import blocks, padded, read, write
-from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import (
+    blocks,
+    clip,
+    copy,
+    fma,
+    largest,
+    maximum,
+    padded,
+    read,
+    spread,
+    write,
+)
+from driftswarm.compiler.struct import Ints, Row, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.merit import is_feasible
-from driftswarm.parts.algebra import FINEST, length, mix, place_of_least, rounding
-from driftswarm.parts.folding import fold, unfold
+from driftswarm.methods.adaptive.directions import Directions
+from driftswarm.methods.adaptive.line_search import MOST_AT_ONCE, LineSearch
+from driftswarm.parts.algebra import FINEST, rounding
 
-STRIDES = 4  # A line search tries 2, 1, 1/2 and 1/4 of the Newton step at once.
-MAX_STEP, MAX_PROBE = 0.5, 0.1
-PROBE_SHARE = 0.4  # A probe's length, per square root of the latest gain.
-MAX_STRIKES = 3  # Setbacks that end a run.
+MAX_STEP, MAX_PROBE = 0.5, 0.2  # In any one variable.
+SHORT_PROBE, WIDE_PROBE = 1e-4, 0.4  # A probe's length, per square root of the latest gain.
+MOST_GAIN = 2.0  # A line search first tries for at most this many times the latest gain.
+# BFGS is slow to learn that it has overrated a curvature. So when a step finds less than it
+# expected, the other directions lengthen too, the more the longer ago they were stepped along.
+SELF_SCALING, LEAST_CURVATURE = 1.5, 0.01
+INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
+# If the first step gains less than this share of its promise, the variables are coupled. Their
+# curvatures then differ by chance, up to this factor.
+COUPLED, CHANCE_RATIO = 0.5, 20.0
+MISLED = 1e-3  # A step that gains less than this share of both its promise and the last gain.
+MAX_STRIKES = 2.0  # Setbacks with wide probes that end a run.
+_ONTO_WALL = 1.0 + 1e-15
+_NEAREST = 1e-100
 
 
 class BFGS(Struct):
     """It alternates between probes and a line search. Each point of either has a slot.
 
-    Direction i's probes have the slots 2i and 2i + 1. The origin follows, if it has no value yet.
+    Of n directions, the i-th has slot i, and with central differences also n + i. The origin
+    follows, if it has no value yet.
     """
 
     box: Box
-    axes: Ints  # The variables that it may move.
-    origin: Row  # Unfolded.
-    directions: Rows
-    probes: Vector  # How far along each direction.
-    slopes: Vector
-    curvatures: Vector
-    values: Vector  # Of each slot,
-    scales: Vector  # and the share of the planned distance at which that was measured.
+    directions: Directions
+    line: LineSearch
+    origin: Row
+    above: Row  # One over the distance to each upper wall,
+    below: Row  # and to each lower.
+    curvatures: Vector  # Along each direction.
+    distances: Vector  # Of each slot, along its direction,
+    values: Vector  # and what was measured there.
     value: float = math.inf  # At the origin.
-    on_line: bool = False  # The points are a line search along direction 0, not probes.
-    slope: float = 0.0  # Along that line, at its start.
-    stride: float = 0.0  # The longest to try; after the search, the one taken.
+    slots: int = 0
+    at_once: int = 1  # Points in each round of a line search.
+    on_line: bool = False
+    is_central: bool = True
+    is_rough: bool = False  # Short probes have misled it.
+    steps: int = 0
+    updates: int = 0  # Of the directions, since they were axes.
+    stride: float = 0.0  # Of the last step, or 0 if it teaches no curvature.
     gain: float = math.inf  # Of the last step,
     pace: float = math.inf  # and the larger of the last two.
-    reach: float = math.inf  # The length of a probe, where no limit binds.
     strikes: int = 0
 
     @staticmethod
     def fields(box: Box, axes: Ints) -> dict[str, Any]:
-        vectors = {name: np.zeros(len(axes)) for name in ("probes", "slopes", "curvatures")}
-        slots = {name: np.zeros(2 * len(axes) + STRIDES) for name in ("values", "scales")}
-        rows = {"origin": padded(box.dim), "directions": padded(len(axes), box.dim)}
-        return {"box": box, "axes": axes} | vectors | slots | rows
+        slots = {name: np.zeros(2 * len(axes) + MOST_AT_ONCE) for name in ("distances", "values")}
+        rows = {name: padded(box.dim) for name in ("origin", "above", "below")}
+        parts = {"box": box, "directions": Directions.along(box, axes), "line": LineSearch.empty()}
+        return parts | slots | rows | {"curvatures": np.zeros(len(axes))}
 
     @inline
-    def reset(self, point: Row, probe: float) -> None:
-        unfold(self.box, point, self.origin)
-        for i in range(len(self.axes)):
-            self.probes[i] = probe
-            for j in range(self.box.dim):
-                self.directions[i, j] = j == self.axes[i]
-        self.value = self.gain = self.pace = self.reach = math.inf
-        self.on_line, self.stride, self.strikes = False, 0.0, 0
+    def reset(self, point: Row, value: float) -> None:
+        """The directions' `lengths` are the first probes. `value` is infinite if it is unknown."""
+        self.shift(point, 0.0, point, self.origin)
+        self.directions.reset(self.origin)
+        self.value, self.gain, self.pace, self.stride = value, math.inf, math.inf, 0.0
+        self.is_central, self.is_rough = True, False
+        self.steps = self.updates = self.strikes = 0
+        self.plan_probes(1.0)
 
     @inline
     def has_ended(self) -> bool:
         return self.strikes >= MAX_STRIKES
 
-    @inline
-    def slots(self) -> int:
-        return STRIDES if self.on_line else 2 * len(self.axes) + (self.value == math.inf)
+    @kernel
+    def shift(self, origin: Row, distance: float, direction: Row, point: Row) -> None:
+        for at in blocks(self.box.dim):
+            moved = fma(distance, read(direction, at), read(origin, at))
+            write(point, at, clip(moved, read(self.box.low, at), read(self.box.high, at)))
 
     @inline
-    def place(self, slot: int, scale: float, point: Row) -> None:
-        """Fill in a slot's point, at this share of its distance."""
-        i, distance = 0, 0.0
-        if self.on_line:
-            distance = self.stride / (1 << slot)
-        elif slot < 2 * len(self.axes):
-            i = slot >> 1
-            distance = -self.probes[i] if slot & 1 else self.probes[i]
-        else:  # A stand-in for the origin must differ from it, if only just.
-            distance = 1e-6 * (1.0 - scale) * self.probes[0]
-        fold(self.box, self.origin, scale * distance, self.directions[i], point)
+    def place(self, slot: int, distance: float, point: Row) -> None:
+        rows = self.directions.rows
+        self.shift(self.origin, distance, rows[0 if self.on_line else slot % len(rows)], point)
+
+    @kernel
+    def extent(self, i: int) -> tuple[float, float, float]:
+        """Of direction i: how far it leads forth and back in the box, and its largest element."""
+        forth = back = size = spread(0.0)
+        for at in blocks(self.box.dim):
+            row, above, below = (
+                read(self.directions.rows[i], at),
+                read(self.above, at),
+                read(self.below, at),
+            )
+            forth = maximum(forth, maximum(row * above, -row * below))
+            back = maximum(back, maximum(row * below, -row * above))
+            size = maximum(size, abs(row))
+        return 1.0 / abs(largest(forth)), 1.0 / abs(largest(back)), largest(size)
+
+    @kernel
+    def plan_probes(self, probe: float) -> None:
+        """A probe that has no room on its side goes on the other."""
+        box, count = self.box, len(self.curvatures)
+        for j in range(box.dim):
+            self.above[j] = 1.0 / max(box.high[j] - self.origin[j], _NEAREST)
+            self.below[j] = 1.0 / max(self.origin[j] - box.low[j], _NEAREST)
+        for i in range(count):
+            forth, back, size = self.extent(i)
+            wanted = min(max(probe, 100 * FINEST / size), MAX_PROBE / size)
+            forth, back = min(wanted, forth), -min(wanted, back)
+            longer, shorter = (forth, back) if forth >= -back else (back, forth)
+            self.distances[i] = longer
+            self.distances[count + i] = shorter if abs(shorter) > abs(longer) / 10 else longer / 2
+        self.on_line, self.slots = False, count * (1 + self.is_central)
+        if self.value == math.inf and count > 0:
+            self.distances[self.slots], self.slots = 0.0, self.slots + 1
+
+    @inline
+    def plan_strides(self) -> None:
+        self.on_line, self.slots = True, self.at_once
+        longest = min(self.line.next * (2.0 if self.at_once > 1 else 1.0), self.line.last_wall)
+        for slot in range(self.slots):
+            self.distances[slot] = longest / (1 << slot)
 
     @inline
     def read(self) -> None:
         """Every slot has its value."""
         if self.on_line:
-            self.step()
+            for slot in range(self.slots):
+                self.line.add(self.distances[slot], self.values[slot])
+            if self.line.goes_on():
+                self.plan_strides()
+            else:
+                self.step()
             return
         if self.value == math.inf:
-            self.value = self.values[self.slots() - 1]
+            self.value = self.values[self.slots - 1]
         if not is_feasible(self.value):
-            self.strikes = MAX_STRIKES
-        elif self.measure():
-            self.conjugate()
-            self.aim()
-        else:
-            self.strikes += 1
-
-    @inline
-    def measure(self) -> bool:
-        """Take central differences. If a probe was unusable, shorten it and return False."""
-        usable = True
-        for i in range(len(self.axes)):
-            ahead, behind, probe = self.values[2 * i], self.values[2 * i + 1], self.probes[i]
-            if not is_feasible(max(ahead, behind)):
-                self.probes[i], usable = probe / 10, False
-            forth, back = probe * self.scales[2 * i], probe * self.scales[2 * i + 1]
-            rise, fall = (ahead - self.value) / forth, (self.value - behind) / back
-            self.slopes[i] = (rise * back + fall * forth) / (forth + back)
-            bend = 2 * abs(rise - fall) / (forth + back)
-            bend = max(bend, max(rounding(self.value) / 2, 1e-200) / probe**2)
-            # Where the direction is nearly straight, keep the Newton step within reach.
-            reach = min(500 * probe, MAX_STEP / length(self.directions[i]))
-            self.curvatures[i] = max(bend, abs(self.slopes[i]) / reach)
-        return usable
-
-    @inline
-    def conjugate(self) -> None:
-        """BFGS. The step was along direction 0, so the slopes' change is a row of the Hessian."""
-        slopes, curvatures = self.slopes, self.curvatures
-        along = (slopes[0] - self.slope) / self.stride
-        if self.stride == 0.0 or not along > 0.0:
+            self.strikes = int(MAX_STRIKES)
             return
+        self.measure()
+        if self.stride > 0.0:
+            self.update()
+        for i in range(len(self.curvatures)):
+            self.directions.rescale(i, 1 / math.sqrt(self.curvatures[i]))
+        self.aim()
+
+    @kernel
+    def measure(self) -> None:
+        """A direction whose probes failed is left out of this step."""
+        count, slopes, value = len(self.curvatures), self.directions.slopes, self.value
+        for i in range(count):
+            one, other = i, count + i if self.is_central else i
+            if not is_feasible(self.values[one]):
+                one = other
+            elif not is_feasible(self.values[other]):
+                other = one
+            a, b = self.distances[one], self.distances[other]
+            rise, bend = (self.values[one] - value) / a, 1.0
+            if not (is_feasible(self.values[one]) and abs(rise) < math.inf):
+                slopes[i], self.curvatures[i], self.stride = (
+                    0.0,
+                    100.0 if self.is_central else 1.0,
+                    0.0,
+                )
+                continue
+            if self.is_central:
+                bend = (
+                    abs(rise / a)
+                    if one == other
+                    else 2 * (rise - (self.values[other] - value) / b) / (a - b)
+                )
+            slopes[i] = rise - bend * a / 2
+            if self.is_central:  # Where it is nearly straight, keep the Newton step in the box.
+                least = max(rounding(value), 1e-200) / a / a
+                bend = max(abs(bend), abs(slopes[i]) * self.extent(i)[2], least)
+            self.curvatures[i] = bend
+
+    @kernel
+    def update(self) -> None:
+        directions, curvatures = self.directions, self.curvatures
+        change = directions.slopes[0] - self.line.slope
+        along = change / self.stride
+        if not along > 0.0:
+            curvatures[0] = curvatures[0] if self.is_central else INFLECTED
+            return
+        self.updates += 1
+        ageing, scaling = (
+            max(min(along, 1.0) ** SELF_SCALING, LEAST_CURVATURE) ** (1 / directions.free),
+            1.0,
+        )
+        for i in range(1, directions.free):
+            scaling *= ageing
+            if self.is_central:  # It was 1. Ripples distort it, so go only half way.
+                explained = (directions.slopes[i] / self.stride) ** 2 / along
+                curvatures[i] = math.sqrt(max(curvatures[i] - explained, curvatures[i] / 100))
+            else:  # No step has yet gone along the last ones, so they are like the latest.
+                curvatures[i] = scaling if i < self.updates else min(along, 1.0)
         curvatures[0] = along
-        for i in range(1, len(self.axes)):
-            share = slopes[i] / self.stride / along
-            mix(self.directions[i], 1.0, self.directions[0], -share)
-            slopes[i] -= share * slopes[0]
-            left = max(curvatures[i] - share * share * along, curvatures[i] / 100)
-            curvatures[i] = math.sqrt(left)  # It was 1. Ripples distort it, so go only half way.
+        directions.conjugate(change)
 
-    @inline
+    @kernel
     def aim(self) -> None:
-        """Scale to unit curvature, then rotate until only direction 0 has a slope."""
-        directions, last = self.directions, len(self.axes) - 1
-        slope = 0.0
-        for i in range(last, -1, -1):
-            unit = 1 / math.sqrt(self.curvatures[i])
-            mix(directions[i], unit, directions[i], 0.0)
-            own, below = self.slopes[i] * unit, slope
-            slope = math.sqrt(own * own + below * below) if i < last else own
-            if i < last and slope > 0.0:
-                cosine, sine = own / slope, below / slope
-                for at in blocks(self.box.dim):
-                    upper, lower = read(directions[i], at), read(directions[i + 1], at)
-                    write(directions[i], at, cosine * upper + sine * lower)
-                    write(directions[i + 1], at, cosine * lower - sine * upper)
-        newton = abs(slope) * length(directions[0])
-        self.slope, self.stride = slope, -2 * slope * min(1.0, MAX_STEP / newton)
-        self.on_line = True
-        has_arrived = self.gain < math.inf and slope * slope < rounding(self.value)
-        if has_arrived or not 0.0 < newton < math.inf:
-            self.strikes = MAX_STRIKES
+        directions, line, box = self.directions, self.line, self.box
+        directions.release()
+        slope = directions.aim()
+        line.first_wall, _, size = self.extent(0)
+        line.first_wall, line.last_wall = line.first_wall * _ONTO_WALL, 0.0
+        for j in range(box.dim):
+            pace = directions.rows[0, j]
+            if pace != 0.0:
+                wall = box.high[j] if pace > 0.0 else box.low[j]
+                line.last_wall = max(line.last_wall, (wall - self.origin[j]) / pace * _ONTO_WALL)
+        longest = (MAX_STEP if self.steps > 0 else 1.0) / size
+        line.begin(self.value, slope, min(-slope, 2 * MOST_GAIN * self.gain / -slope, longest))
+        if 0.0 < line.next < math.inf and slope * slope > rounding(self.value) / 4:
+            self.plan_strides()
+        elif self.steps > 0 and self.gain < math.inf:
+            self.strikes = int(MAX_STRIKES)
+        else:
+            self.step()
 
-    @inline
+    @kernel
     def step(self) -> None:
         """Go to the best point on the line, and fit the next probes to what that gained."""
-        best = place_of_least(self.values, STRIDES)
-        gain = max(self.value - self.values[best], 0.0)
-        if gain == 0.0 and abs(self.stride) > abs(self.slope) / 50:
-            self.stride /= 1 << STRIDES
-            return
-        self.stride = self.scales[best] * self.stride / (1 << best) if gain > 0.0 else 0.0
-        mix(self.origin, 1.0, self.directions[0], self.stride)
-        self.value = min(self.value, self.values[best])
-        self.on_line = False
-
-        moved = abs(self.stride) * length(self.directions[0])
-        if gain <= rounding(self.value) or moved <= FINEST or not is_feasible(self.values[1]):
-            self.strikes += 1
-        self.pace, self.gain = max(gain, self.gain), gain
-        if gain > 0.0:
-            self.reach = PROBE_SHARE * math.sqrt(gain)
+        line, directions, best = self.line, self.directions, self.line.best()
+        gain, promise, stride = (
+            self.value - line.values[best],
+            line.slope**2 / 2,
+            line.strides[best],
+        )
+        if best > 0:
+            self.shift(self.origin, stride, directions.rows[0], self.origin)
+        self.value, self.steps = line.values[best], self.steps + 1
+        if self.steps == 1 and gain < COUPLED * promise:
+            self.even_out()
+        is_held = directions.hold(self.origin)
+        self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
+        if gain > max(rounding(self.value), MISLED * min(promise, self.gain)) or is_held:
+            self.pace, self.gain = max(gain, self.gain), gain
+        elif self.steps == 1:
+            self.gain = promise / 100
         else:
-            self.reach = min(self.reach, abs(self.slope)) / 10
-        probe = max(self.reach, math.sqrt(100 * rounding(self.value)))
-        for i in range(len(self.axes)):
-            unit = 1 / length(self.directions[i])
-            self.probes[i] = min(max(probe, 10 * FINEST * unit), MAX_PROBE * unit)
+            self.strikes += self.is_rough
+            self.gain, self.stride = min(self.gain, promise) / (100 if self.is_rough else 1), 0.0
+            self.is_rough = True
+        self.probe_again()
+
+    @inline
+    def move_to(self, point: Row, value: float) -> None:
+        """Go on from a better point, with the same directions."""
+        copy(self.origin, point)
+        self.directions.hold(self.origin)
+        self.value, self.stride = value, 0.0
+        self.probe_again()
+
+    @kernel
+    def probe_again(self) -> None:
+        self.is_central = self.is_rough
+        probe = (WIDE_PROBE if self.is_rough else SHORT_PROBE) * math.sqrt(self.gain)
+        self.plan_probes(max(probe, math.sqrt(12 * rounding(self.value))))
+
+    @kernel
+    def even_out(self) -> None:
+        """Go back to the axes, whose lengths keep only the differences that are beyond chance."""
+        directions, mean = self.directions, 0.0
+        lengths = directions.lengths
+        for j in directions.axes:
+            square = 0.0
+            for i in range(len(directions.rows)):
+                square += directions.rows[i, j] ** 2
+            lengths[j] = math.sqrt(square)
+            mean += math.log(lengths[j]) / len(directions.axes)
+        usual, chance = math.exp(mean), math.sqrt(CHANCE_RATIO)
+        for j in directions.axes:
+            lengths[j] = min(max(usual, lengths[j] / chance), lengths[j] * chance)
+        directions.reset(self.origin)

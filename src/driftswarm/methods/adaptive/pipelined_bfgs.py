@@ -33,13 +33,18 @@ class PipelinedBFGS(BFGS):
         return cls(**fields, tickets=tickets, serials=serials, attempts=attempts)
 
     @kernel
-    def restart(self, point: Row, probe: float) -> None:
-        self.reset(point, probe)
+    def restart(self, point: Row, value: float) -> None:
+        self.reset(point, value)
+        self.open_slots()
+
+    @inline
+    def follow(self, point: Row, value: float) -> None:
+        self.move_to(point, value)
         self.open_slots()
 
     @inline
     def open_slots(self) -> None:
-        self.wanted = self.missing = self.slots() if len(self.axes) else 0
+        self.wanted = self.missing = self.slots
         self.first, self.sent = self.tickets.issued, 0
 
     @inline
@@ -59,14 +64,16 @@ class PipelinedBFGS(BFGS):
         variant = self.attempts[slot] % VARIANTS
         self.attempts[slot] += 1
         self.serials[slot] = self.tickets.issued
-        self.place(slot, 1.0 - SHORTENING * variant, point)
+        distance = self.distances[slot] or 1e-6 * variant * self.distances[0]  # 0 is the origin.
+        self.place(slot, distance * (1.0 - SHORTENING * variant), point)
         return int(slot * VARIANTS + variant)
 
     @inline
     def receive(self, index: int, serial: int, value: float) -> None:
         slot = index // VARIANTS
         if serial >= self.first and math.isnan(self.values[slot]):
-            self.values[slot], self.scales[slot] = value, 1.0 - SHORTENING * (index % VARIANTS)
+            self.values[slot] = value
+            self.distances[slot] *= 1.0 - SHORTENING * (index % VARIANTS)
             self.missing -= 1
 
     @inline

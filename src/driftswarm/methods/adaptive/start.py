@@ -8,16 +8,18 @@ from driftswarm.compiler.lanes import as_row, padded
 from driftswarm.compiler.struct import Matrix
 from driftswarm.engine.method import Task
 from driftswarm.methods.adaptive.automaton import PursuitAutomaton
+from driftswarm.methods.adaptive.bisection import Bisection
+from driftswarm.methods.adaptive.cma_runs import MAX_POPULATION, CMARuns
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.jacobian import jacobian_move
+from driftswarm.methods.adaptive.local_runs import LocalRuns
 from driftswarm.methods.adaptive.mixed import mixed_move
 from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
-from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
-from driftswarm.methods.adaptive.state import MAX_POPULATION, AdaptiveState
+from driftswarm.methods.adaptive.state import AdaptiveState
 from driftswarm.methods.adaptive.tickets import Round, Tickets
 
 LEAST_EARLIER = 8  # Fewer rows of a warm start are only a guess, like x0.
@@ -30,40 +32,51 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
     particles = particles or 8 * min(1 + dim // 25, 4)
     tickets, shade = Tickets(), SHADE.within(box, rng, MAX_POPULATION // 2)
     shade.begin(12 + 3 * dim // 2, task.earlier)
-    start = padded(dim) if task.x0 is None else as_row(task.x0)
-    cma = PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets)
-    fields = task.ticket_fields(particles)
+    guess = padded(dim) if task.x0 is None else as_row(task.x0)
+    fields, reals = task.ticket_fields(particles), np.flatnonzero(task.steps == 0)
     board = Blackboard(
         box=box,
         rng=rng,
         tickets=tickets,
         measurement=fields["measurement"],
-        best=as_row(start),
+        best=as_row(guess),
         best_value=math.inf,
     )
+    cma = PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets)
+    coordinates = Coordinates.within(box, rng, task.steps, particles)
     jacobian = jacobian_move(task, board, particles)
     return AdaptiveState(
         **fields,
-        board=board,
-        jacobian=jacobian,
-        awaits_constraints=bool(jacobian.name),
-        mixed=mixed_move(task, board, particles),
-        fills_batches=fills_batches,
-        has_more=fills_batches,
         automaton=PursuitAutomaton.of_kind(steering, rng, task.steps),
         tickets=tickets,
-        cma=cma,
-        model=QuadraticModel.of(cma),
-        bfgs=PipelinedBFGS.within(box, np.flatnonzero(task.steps == 0), tickets),
-        sampling_round=Round(tickets=tickets),
+        board=board,
+        cma_runs=CMARuns(
+            board=board,
+            cma=cma,
+            model=QuadraticModel.of(cma),
+            start=padded(dim),
+            least_population=int(4 + 3 * math.log(dim)),
+            batch_size=particles,
+        ),
+        local_runs=LocalRuns(
+            board=board,
+            bfgs=PipelinedBFGS.within(box, reals, tickets),
+            coordinates=coordinates,
+            round=Round(tickets=tickets),
+            start=padded(dim),
+        ),
         shade=shade,
         shade_round=Round(tickets=tickets),
-        coordinates=Coordinates.within(box, rng, task.steps, particles),
-        sampling=Sampling(best=padded(dim)),
-        spot=start,
-        least_population=int(4 + 3 * math.log(dim)),
+        coordinates=coordinates,
+        bisection=Bisection.along(board, reals),
+        jacobian=jacobian,
+        mixed=mixed_move(task, board, particles),
+        guess=guess,
         is_guided=task.x0 is not None,
         warm_width=_width(task.earlier),
+        fills_batches=fills_batches,
+        has_more=fills_batches,
+        awaits_constraints=bool(jacobian.name),
     )
 
 

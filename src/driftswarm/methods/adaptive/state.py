@@ -13,11 +13,16 @@ from driftswarm.methods.adaptive.automaton import (
     COORDINATE_MOVE,
     MIXED_MOVE,
     MOVES,
+    NEGLIGIBLE,
     SHADE_MOVE,
     PursuitAutomaton,
 )
 from driftswarm.methods.adaptive.bfgs import MAX_PROBE
+from driftswarm.methods.adaptive.bisection import Bisection
+from driftswarm.methods.adaptive.cma_runs import FIRST_WIDTH, HOPELESS_SPREADS, WIDTH, CMARuns
 from driftswarm.methods.adaptive.coordinates import Coordinates
+from driftswarm.methods.adaptive.line_search import MOST_AT_ONCE
+from driftswarm.methods.adaptive.local_runs import GUIDED_PROBE, LocalRuns
 from driftswarm.methods.adaptive.move import (
     NOT_OWN,
     Blackboard,
@@ -26,28 +31,17 @@ from driftswarm.methods.adaptive.move import (
     proposal_of,
     show,
 )
-from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
-from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
-from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
-from driftswarm.methods.adaptive.sampling import Sampling
 from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.tickets import Round, Tickets, index_of, move_of, serial_of
 from driftswarm.parts.algebra import rounding
 
-OPENING_SAMPLE, JACOBIAN_MOVE = len(MOVES), len(MOVES) + 1  # In a ticket, in place of an action.
+# In a ticket, in place of an action.
+OPENING_SAMPLE, JACOBIAN_MOVE, BISECTION = range(len(MOVES), len(MOVES) + 3)
 
-FIRST_SAMPLES, SAMPLES = 24, 8  # Before any move, and before a BFGS run that starts anywhere.
-MAX_POPULATION = 512
-CMA_WIDTH = 0.13
-INSET = 0.1  # New CMA-ES runs keep this far from the walls.
-POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or beside the best.
-NEIGHBOURS = 0.7  # With whole variables, the share of BFGS runs that start beside the best point.
-# A run is given up when it trails the best value by this many times its spread or its pace.
-HOPELESS_SPREADS, HOPELESS_PACES = 30.0, 5.0
-OVERTAKEN = 0.01  # A CMA-ES run ends when its spread has shrunk to this since it last led.
-# A gain earns nothing below this share of the best value, or of CMA-ES's lag behind it. On a
-# plateau, such gains are a simulation's noise.
-NEGLIGIBLE = 1e-6
+OFF_CENTRE = 0.004  # Of the first point, since the very centre is often singular.
+FIRST_SAMPLES = 24  # Scattered before any move, if that point fails.
+LEADING = 0.5  # From this probability on, a batch ends when BFGS needs its outcomes.
+BISECTING = 1.0
 WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
 OVERLAPPING = 0.75  # Batches of delay. A caller who waits for each batch has half of one.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
@@ -55,7 +49,7 @@ PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 @inline
 def action_of(move: int) -> int:
-    return BFGS_MOVE if move == JACOBIAN_MOVE else move
+    return BFGS_MOVE if move == JACOBIAN_MOVE else COORDINATE_MOVE if move == BISECTION else move
 
 
 class AdaptiveState(TicketState):
@@ -63,31 +57,26 @@ class AdaptiveState(TicketState):
 
     automaton: PursuitAutomaton
     tickets: Tickets
-    cma: PipelinedCMAES
-    model: QuadraticModel
-    bfgs: PipelinedBFGS
+    board: Blackboard
+    cma_runs: CMARuns
+    local_runs: LocalRuns
     shade: SHADE
     shade_round: Round
     coordinates: Coordinates
-    sampling: Sampling
-    sampling_round: Round
-    board: Blackboard
+    bisection: Bisection
     jacobian: Move
     mixed: Move
-    spot: Row  # Where a run is about to begin.
-    least_population: int  # Of CMA-ES.
-    is_guided: bool  # The user gave `x0` or a warm start, whose best point is the first `spot`.
+    guess: Row  # `x0`, or a warm start's best point,
+    is_guided: bool  # if there is one.
     warm_width: float  # Of a warm start's best points; 0 if there is none.
     fills_batches: bool  # Even with points that would be better chosen after others' outcomes.
     awaits_constraints: bool
+    guess_value: float = math.inf
     has_launched: bool = False
     has_news: bool = True
+    has_failures: bool = False  # Before the launch.
     reviewed_value: float = math.inf  # The best value before the latest outcomes,
     best_move: int = UNASKED  # and the move that has lowered it most since.
-    polished: float = math.inf  # The best value when a BFGS run last ended.
-    population: int = 0
-    cma_leads: bool = False  # It found a new best in this generation.
-    leading_spread: float = 0.0  # Its spread when it last did so.
     milestone: float = math.inf  # The best value at the last real progress,
     milestone_at: int = 0  # and the evaluations made by then.
 
@@ -95,42 +84,51 @@ class AdaptiveState(TicketState):
     def propose(self, point: Row) -> int:
         if self.has_news:
             self.review()
-        automaton, bfgs, shade, sampling = self.automaton, self.bfgs, self.shade, self.sampling
         if self.has_claim(self.jacobian):
             return self.propose_from(self.jacobian, JACOBIAN_MOVE, point)
         if self.has_claim(self.mixed):
             return self.propose_from(self.mixed, MIXED_MOVE, point)
         if not self.has_launched:
-            self.has_more = self.tickets.issued > 0 or self.fills_batches
-            self.box.scatter(point, self.rng)
+            self.open(point)
             return self.tickets.issue(OPENING_SAMPLE, 0)
-        slot = sampling.wanted - 1 if sampling.is_active else bfgs.next_slot()
-        automaton.is_open[CMA_MOVE] = self.cma.has_room()
+        automaton, is_replaced = self.automaton, self.jacobian.replaces_bfgs
+        automaton.is_open[CMA_MOVE] = self.cma_runs.cma.has_room()
         automaton.is_open[BFGS_MOVE] = (
-            self.jacobian.is_open if self.jacobian.replaces_bfgs else slot != NO_SLOT
+            self.jacobian.is_open if is_replaced else self.local_runs.is_open()
         )
+        automaton.is_open[SHADE_MOVE] = self.shade.count < self.shade.size
         automaton.is_open[MIXED_MOVE] = self.mixed.is_open
-        automaton.is_open[SHADE_MOVE] = shade.count < shade.size
-        move, index = COORDINATE_MOVE if self.coordinates.kept > 1 else automaton.choose(), 0
+        move = COORDINATE_MOVE if self.coordinates.kept > 1 else automaton.choose()
         if move == MIXED_MOVE:
             return self.propose_from(self.mixed, MIXED_MOVE, point)
-        if move == BFGS_MOVE and self.jacobian.replaces_bfgs:
+        if move == BFGS_MOVE and is_replaced:
             return self.propose_from(self.jacobian, JACOBIAN_MOVE, point)
         automaton.count(move)
         if move == CMA_MOVE:
-            index = self.cma.send(point)
-        elif move == BFGS_MOVE and sampling.is_active:
-            self.sampling_round.send()
-            sampling.wanted -= 1
-            self.box.scatter(point, self.rng)
+            index = self.cma_runs.cma.send(point)
         elif move == BFGS_MOVE:
-            index = bfgs.send(slot, point)
+            index = self.local_runs.send(point)
         elif move == SHADE_MOVE:
             self.shade_round.send()
-            index = shade.propose(point)
+            index = self.shade.propose(point)
+        elif self.coordinates.kept < 2 and self.rng.uniform() * self.box.dim < BISECTING * len(
+            self.bisection.axes
+        ):
+            move, index = BISECTION, self.bisection.propose(point)
         else:
             index = self.coordinates.propose(self.board.best, point)
+        if automaton.probabilities[BFGS_MOVE] > LEADING and not (self.fills_batches or is_replaced):
+            self.has_more = not self.local_runs.is_waiting()
         return self.tickets.issue(move, index)
+
+    @inline
+    def open(self, point: Row) -> None:
+        """The first point is near the centre, and any others are scattered."""
+        is_first = self.tickets.issued == 0
+        self.has_more = self.fills_batches or not is_first
+        self.box.scatter(point, self.rng)
+        for j in range(self.box.dim if is_first else 0):
+            point[j] += (1.0 - OFF_CENTRE) * (self.box.low[j] + 0.5 - point[j])
 
     @inline
     def has_claim(self, move: Move) -> bool:
@@ -161,19 +159,18 @@ class AdaptiveState(TicketState):
             )
         if self.mixed.is_active:
             show(self.mixed, index if move == MIXED_MOVE else NOT_OWN, serial, point, value)
-        if not self.has_launched:  # The runner-up is where CMA-ES will begin.
-            is_best = value < self.board.best_value
-            self.sampling.accept(
-                self.board.best if is_best else point, max(value, self.board.best_value)
-            )
+        if not self.has_launched:
+            self.has_failures |= not is_feasible(value)
+            if squared_distance(point, self.guess) == 0.0:
+                self.guess_value = value
         elif move == CMA_MOVE:
-            self.cma.receive(index, serial, rank)
-            if self.tickets.delay > OVERLAPPING * self.batch_size and is_feasible(value):
-                self.model.add(point, value)
-        elif move == BFGS_MOVE and not self.sampling.is_active:
-            self.bfgs.receive(index, serial, value)
-        elif move == BFGS_MOVE and self.sampling_round.receives(serial):
-            self.sampling.accept(point, value)
+            self.cma_runs.cma.receive(index, serial, rank)
+            if is_feasible(value):
+                self.cma_runs.model.add(point, value)
+        elif move == BFGS_MOVE:
+            self.local_runs.receive(index, serial, point, value)
+        elif move == BISECTION:
+            self.bisection.accept(index, point, value)
         elif move == SHADE_MOVE and self.shade_round.receives(serial):
             self.shade.accept(index, point, value)
         elif move == COORDINATE_MOVE and value < self.reviewed_value:
@@ -209,11 +206,11 @@ class AdaptiveState(TicketState):
     @inline
     def credit(self, move: int) -> None:
         if move == UNASKED:
-            if squared_distance(self.board.best, self.spot) > 0.0:  # The user knows something.
-                self.restart_bfgs(self.board.best, GUIDED_PROBE)
+            if squared_distance(self.board.best, self.guess) > 0.0:  # The user knows something.
+                self.local_runs.begin_at(self.board.best, self.board.best_value, GUIDED_PROBE, True)
         elif move != OPENING_SAMPLE and self.reviewed_value < math.inf:
             self.automaton.gains[move] += self.reviewed_value - self.board.best_value
-            self.cma_leads |= move == CMA_MOVE
+            self.cma_runs.leads |= move == CMA_MOVE
 
     @inline
     def check_progress(self) -> None:
@@ -228,97 +225,42 @@ class AdaptiveState(TicketState):
     @inline
     def has_sampled_enough(self) -> bool:
         is_enough = self.tickets.issued >= FIRST_SAMPLES and 2 * self.evaluations >= FIRST_SAMPLES
-        return self.warm_width > 0.0 or (
-            self.board.best_value < math.inf and (is_enough or self.is_guided)
+        is_enough |= self.is_guided or (
+            is_feasible(self.board.best_value) and not self.has_failures
         )
+        return self.warm_width > 0.0 or (self.board.best_value < math.inf and is_enough)
 
     @inline
     def launch(self) -> None:
-        """From one point, CMA-ES and BFGS would often find the same minimum."""
-        self.has_launched, self.population = True, self.least_population
-        stays = self.is_guided or not is_feasible(self.sampling.value)
-        width, probe = CMA_WIDTH, GUIDED_PROBE if self.is_guided else MAX_PROBE
+        self.has_launched, board = True, self.board
+        width, probe = (WIDTH, GUIDED_PROBE) if self.is_guided else (FIRST_WIDTH, MAX_PROBE)
         if self.warm_width > 0.0:
             width, probe = min(self.warm_width, width), min(self.warm_width, probe)
-        self.cma.start_at(self.board.best if stays else self.sampling.best, width)
-        # A guess may lie in the right valley, yet be worse than a plateau.
-        self.restart_bfgs(self.spot if self.is_guided else self.board.best, probe)
-
-    @inline
-    def restart_bfgs(self, point: Row, probe: float) -> None:
-        self.sampling.is_active = False
-        self.bfgs.restart(point, probe)
-
-    @inline
-    def sample_for_bfgs(self, count: int) -> None:
-        self.sampling.begin(count)
-        self.sampling_round.begin()
+        self.cma_runs.begin_at(board.best, width)
+        if self.is_guided:  # A guess may lie in the right valley, yet be worse than a plateau.
+            self.local_runs.begin_at(self.guess, self.guess_value, probe, True)
+        else:
+            self.local_runs.begin_at(board.best, board.best_value, probe, False)
 
     @inline
     def tend(self) -> None:
-        cma, bfgs, sampling = self.cma, self.bfgs, self.sampling
-        # A generation outnumbers its points that are still out, or it would overshoot.
-        least = max(self.population - self.batch_size // 2, 5, 2 * (cma.count - cma.answered))
-        if (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least):
-            self.tend_cma()
-        if sampling.is_active:
-            if sampling.wanted == 0 and self.sampling_round.is_over():
-                self.restart_bfgs(sampling.best, MAX_PROBE * 0.1 ** self.rng.uniform())
-        elif bfgs.can_learn():
-            self.tend_bfgs()
+        local, cma, best = self.local_runs, self.cma_runs.cma, self.board.best_value
+        if self.cma_runs.can_learn():
+            self.cma_runs.learn()
+        if local.can_learn():
+            is_parallel = self.fills_batches and self.batch_size > 2
+            is_parallel |= self.tickets.delay > OVERLAPPING * self.batch_size
+            local.bfgs.at_once = MOST_AT_ONCE if is_parallel else 1
+            if local.learn():
+                self.automaton.penalize(BFGS_MOVE)
         if self.shade.count == self.shade.size and self.shade_round.is_over():
             self.tend_shade()
         waiting = WAITS_IN_A_ROUND * max(self.tickets.delay - self.batch_size, 0.0)
         if self.automaton.used >= self.automaton.round_length + waiting:
-            lag = cma.level - self.board.best_value if is_feasible(cma.level) else 0.0
-            self.automaton.end_round(NEGLIGIBLE * max(lag, abs(self.board.best_value)))
-            if len(bfgs.axes) == 0:  # Else a settled run would only repeat itself.
-                self.sample_for_bfgs(2)
-
-    @kernel
-    def tend_cma(self) -> None:
-        """A spent run gives way to one with twice the population, elsewhere."""
-        cma = self.cma
-        patience = 20 + 30 * self.box.dim / cma.count
-        cma.learn()
-        self.model.guide()
-        cma.take_late_back()
-        if self.cma_leads and cma.spread < math.inf:
-            self.leading_spread = cma.spread
-        self.cma_leads = False
-        is_settled = cma.generation > 10
-        if (
-            cma.has_collapsed()
-            or cma.stale > patience
-            or cma.spread < OVERTAKEN * self.leading_spread
-            or (is_settled and HOPELESS_SPREADS * cma.spread < cma.best - self.board.best_value)
-        ):
-            if is_settled:
-                size = max(2 * self.population, 3 * self.least_population)
-                self.population = size if size <= MAX_POPULATION else self.least_population
-            self.leading_spread = 0.0
-            for j in range(self.box.dim):
-                self.spot[j] = self.box.low[j] + INSET + (1 - 2 * INSET) * self.rng.uniform()
-            # If all that it tried failed, the one place known to work is the better bet.
-            is_lost = cma.best == math.inf and self.board.best_value < math.inf
-            cma.start_at(self.board.best if is_lost else self.spot, CMA_WIDTH)
-            self.model.forget()
-
-    @kernel
-    def tend_bfgs(self) -> None:
-        """The next run polishes a new best point, tries other whole numbers, or roams."""
-        bfgs = self.bfgs
-        bfgs.learn()
-        if bfgs.has_ended() or HOPELESS_PACES * bfgs.pace < bfgs.value - self.board.best_value:
-            self.automaton.penalize(BFGS_MOVE)
-            if self.board.best_value + NEGLIGIBLE * abs(self.board.best_value) < self.polished:
-                bfgs.restart(self.board.best, POLISHING_PROBE)
-            elif len(bfgs.axes) < self.box.dim and self.rng.uniform() < NEIGHBOURS:
-                self.coordinates.step_whole(self.board.best, self.spot)
-                bfgs.restart(self.spot, GUIDED_PROBE)
-            else:
-                self.sample_for_bfgs(SAMPLES)
-            self.polished = self.board.best_value
+            lag = cma.level - best if is_feasible(cma.level) else 0.0
+            self.automaton.end_round(NEGLIGIBLE * max(lag, abs(best)))
+            if len(self.bisection.axes) == 0:  # With no real variable, it only scatters points.
+                local.sample(2)
 
     @kernel
     def tend_shade(self) -> None:

@@ -1,0 +1,68 @@
+"""CMA-ES's runs: a spent one gives way to one with twice the population, elsewhere."""
+
+import math
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.struct import Row, Struct
+from driftswarm.methods.adaptive.move import Blackboard
+from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
+from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
+
+MAX_POPULATION = 512
+WIDTH, FIRST_WIDTH = 0.13, 0.2
+INSET = 0.1  # New runs keep this far from the walls.
+HOPELESS_SPREADS = 30.0  # A run is given up when it trails the best value by so many spreads,
+OVERTAKEN = 0.01  # or when its spread has shrunk to this since it last led.
+GROWTH, FIRST_GROWTH = 2.0, 3.0
+FIRST_POPULATION = 1.0
+
+
+class CMARuns(Struct):
+    board: Blackboard
+    cma: PipelinedCMAES
+    model: QuadraticModel
+    start: Row
+    least_population: int
+    batch_size: int
+    population: int = 0
+    leads: bool = False  # It found a new best in this generation.
+    leading_spread: float = 0.0  # Its spread when it last did so.
+
+    @inline
+    def begin_at(self, point: Row, width: float) -> None:
+        self.population = max(self.population, int(FIRST_POPULATION * self.least_population))
+        self.leading_spread = 0.0
+        self.cma.start_at(point, width)
+        self.model.forget()
+
+    @inline
+    def can_learn(self) -> bool:
+        """A generation outnumbers its points that are still out, or it would overshoot."""
+        cma = self.cma
+        least = max(self.population - self.batch_size // 2, 5, 2 * (cma.count - cma.answered))
+        return (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least)
+
+    @kernel
+    def learn(self) -> None:
+        cma, board, box = self.cma, self.board, self.board.box
+        patience = 20 + 30 * box.dim / cma.count
+        cma.learn()
+        self.model.guide()
+        cma.take_late_back()
+        if self.leads and cma.spread < math.inf:
+            self.leading_spread = cma.spread
+        self.leads, is_settled = False, cma.generation > 10
+        if (
+            cma.has_collapsed()
+            or cma.stale > patience
+            or cma.spread < OVERTAKEN * self.leading_spread
+            or (is_settled and HOPELESS_SPREADS * cma.spread < cma.best - board.best_value)
+        ):
+            if is_settled:
+                size = int(max(GROWTH * self.population, FIRST_GROWTH * self.least_population))
+                self.population = size if size <= MAX_POPULATION else self.least_population
+            for j in range(box.dim):
+                self.start[j] = box.low[j] + INSET + (1 - 2 * INSET) * board.rng.uniform()
+            # If all that it tried failed, the one place known to work is the better bet.
+            is_lost = cma.best == math.inf and board.best_value < math.inf
+            self.begin_at(board.best if is_lost else self.start, WIDTH)

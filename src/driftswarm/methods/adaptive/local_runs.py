@@ -1,0 +1,115 @@
+"""BFGS's runs, one after another, and where each begins."""
+
+import math
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Row, Struct
+from driftswarm.methods.adaptive.automaton import NEGLIGIBLE
+from driftswarm.methods.adaptive.bfgs import MAX_PROBE
+from driftswarm.methods.adaptive.coordinates import Coordinates
+from driftswarm.methods.adaptive.move import Blackboard
+from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
+from driftswarm.methods.adaptive.tickets import Round
+
+SAMPLES = 8.0  # A run that may begin anywhere does so at the best of so many scattered points.
+POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or beside the best.
+NEIGHBOURS = 0.7  # With whole variables, the share of runs that begin beside the best point.
+HOPELESS_PACES = 5.0  # A run is given up when it trails the best value by so many of its steps.
+FOLLOWING = 1.0
+ROUGH_STARTS = 0.5
+# A range that reaches down to 0 often stands for an unknown magnitude. So this share of the runs
+# begins up to so many decades nearer to 0.
+SMALL_STARTS, DECADES = 0.3, 5.0
+RELATIVE_PROBE = 0.3
+
+
+class LocalRuns(Struct):
+    board: Blackboard
+    bfgs: PipelinedBFGS
+    coordinates: Coordinates
+    round: Round  # Of scattered points,
+    start: Row  # the best of which is kept here.
+    start_value: float = math.inf
+    wanted: int = 0  # Scattered points still to be proposed.
+    decades: float = 0.0
+    is_sampling: bool = False
+    leads: bool = True  # The run has held the best point.
+    polished: float = math.inf  # The best value when a run last ended.
+
+    @inline
+    def is_open(self) -> bool:
+        return self.wanted > 0 if self.is_sampling else self.bfgs.next_slot() != NO_SLOT
+
+    @inline
+    def is_waiting(self) -> bool:
+        return self.wanted == 0 if self.is_sampling else self.bfgs.sent == self.bfgs.wanted
+
+    @inline
+    def send(self, point: Row) -> int:
+        if not self.is_sampling:
+            return self.bfgs.send(self.bfgs.next_slot(), point)
+        box, rng = self.board.box, self.board.rng
+        self.round.send()
+        self.wanted -= 1
+        box.scatter(point, rng)
+        for j in range(box.dim if self.decades > 0.0 else 0):
+            point[j] *= 0.1 ** (self.decades * rng.uniform())
+        return 0
+
+    @inline
+    def receive(self, index: int, serial: int, point: Row, value: float) -> None:
+        if not self.is_sampling:
+            self.bfgs.receive(index, serial, value)
+        elif self.round.receives(serial) and value <= self.start_value:
+            self.start_value = value
+            copy(self.start, point)
+
+    @kernel
+    def begin_at(self, point: Row, value: float, probe: float, is_relative: bool) -> None:
+        """With `is_relative`, a variable near 0 is probed on its own scale."""
+        self.is_sampling, lengths = False, self.bfgs.directions.lengths
+        for j in range(self.board.box.dim):
+            own = RELATIVE_PROBE * abs(point[j])
+            lengths[j] = own if is_relative and 1e-9 * probe < own < probe else probe
+        self.bfgs.restart(point, value)
+
+    @inline
+    def sample(self, count: int) -> None:
+        rng = self.board.rng
+        self.start_value, self.wanted, self.is_sampling = math.inf, count, True
+        self.decades = DECADES * rng.uniform() if rng.uniform() < SMALL_STARTS else 0.0
+        self.round.begin()
+
+    @inline
+    def can_learn(self) -> bool:
+        if self.is_sampling:
+            return self.wanted == 0 and self.round.is_over()
+        return self.bfgs.can_learn()
+
+    @kernel
+    def learn(self) -> bool:
+        """True if a run has ended. The next polishes a new best point, or looks elsewhere."""
+        board, bfgs, rng = self.board, self.bfgs, self.board.rng
+        if self.is_sampling:
+            probe = MAX_PROBE * 0.1 ** rng.uniform()
+            self.begin_at(self.start, self.start_value, probe, self.decades > 0.0)
+            bfgs.is_rough = rng.uniform() < ROUGH_STARTS
+            return False
+        bfgs.learn()
+        lag, has_whole = bfgs.value - board.best_value, len(bfgs.curvatures) < board.box.dim
+        self.leads = lag <= 0.0 or (self.leads and not has_whole)
+        if not (bfgs.has_ended() or (lag > HOPELESS_PACES * bfgs.pace and not self.leads)):
+            if self.leads and not bfgs.on_line and bfgs.steps > 0 and lag > FOLLOWING * bfgs.gain:
+                bfgs.follow(board.best, board.best_value)
+            return False
+        self.leads = False
+        if board.best_value + NEGLIGIBLE * abs(board.best_value) < min(self.polished, bfgs.value):
+            self.begin_at(board.best, board.best_value, POLISHING_PROBE, True)
+        elif has_whole and rng.uniform() < NEIGHBOURS:
+            self.coordinates.step_whole(board.best, self.start)
+            self.begin_at(self.start, math.inf, GUIDED_PROBE, True)
+        else:
+            self.sample(int(SAMPLES))
+        self.polished = board.best_value
+        return True
