@@ -190,17 +190,23 @@ def test_shade_reaches_the_lowest_step_of_a_staircase():
 
 
 def test_jumps_move_one_variable_by_a_cauchy_law_cut_off_at_the_walls():
-    jumps, points = Coordinates.within(BOX, Random.seeded(0), np.zeros(DIM), 8), padded(1000, DIM)
+    jumps, points = (
+        Coordinates.within(BOX, Random.seeded(0), np.full(DIM, 0.016), 8),
+        padded(1000, DIM),
+    )
     for point in points:
         jumps.propose(as_row(LOWEST), point)
     assert np.all(np.sum(points != LOWEST, axis=1) == 1)
     law = stats.cauchy(LOWEST[0], JUMP).cdf
     quantiles = (law(points[::DIM, 0]) - law(0)) / (law(1) - law(0))
-    assert stats.kstest(quantiles, "uniform").statistic < 0.02  # Random ones would give 0.06.
+    assert stats.kstest(quantiles, "uniform").statistic < 0.045  # None is under a cell.
 
 
 def test_jumps_that_paid_are_tried_together():
-    jumps, points = Coordinates.within(BOX, Random.seeded(0), np.zeros(DIM), 8), padded(4, DIM)
+    jumps, points = (
+        Coordinates.within(BOX, Random.seeded(0), np.full(DIM, 0.016), 8),
+        padded(4, DIM),
+    )
     axes = [jumps.propose(MIDDLE, point) for point in points[:3]]
     jumps.keep(axes[0], points[0])
     jumps.keep(axes[2], points[2])

@@ -42,6 +42,7 @@ INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
 # curvatures then differ by chance, up to this factor.
 COUPLED, CHANCE_RATIO = 0.5, 20.0
 MISLED = 1e-3  # A step that gains less than this share of both its promise and the last gain.
+GAIN_MEMORY = 0.3
 MAX_STRIKES = 2.0  # Setbacks with wide probes that end a run.
 _ONTO_WALL = 1.0 + 1e-15
 _NEAREST = 1e-100
@@ -69,11 +70,13 @@ class BFGS(Struct):
     on_line: bool = False
     is_central: bool = True
     is_rough: bool = False  # Short probes have misled it.
+    is_lavish: bool = False  # So many points are in flight that rounds matter, and not points.
     steps: int = 0
     updates: int = 0  # Of the directions, since they were axes.
     stride: float = 0.0  # Of the last step, or 0 if it teaches no curvature.
     gain: float = math.inf  # Of the last step,
     pace: float = math.inf  # and the larger of the last two.
+    recent_gain: float = 0.0  # The largest of all, faded.
     strikes: int = 0
 
     @staticmethod
@@ -89,7 +92,7 @@ class BFGS(Struct):
         self.shift(point, 0.0, point, self.origin)
         self.directions.reset(self.origin)
         self.value, self.gain, self.pace, self.stride = value, math.inf, math.inf, 0.0
-        self.is_central, self.is_rough = True, False
+        self.is_central, self.is_rough, self.recent_gain = True, False, 0.0
         self.steps = self.updates = self.strikes = 0
         self.plan_probes(1.0)
 
@@ -241,10 +244,18 @@ class BFGS(Struct):
         line.begin(self.value, slope, min(-slope, 2 * MOST_GAIN * self.gain / -slope, longest))
         if 0.0 < line.next < math.inf and slope * slope > rounding(self.value) / 4:
             self.plan_strides()
-        elif self.steps > 0 and self.gain < math.inf:
+        elif self.steps > 0 and (self.is_central or not self.is_flat()):
             self.strikes = int(MAX_STRIKES)
         else:
             self.step()
+
+    @inline
+    def is_flat(self) -> bool:
+        """Whether a probe changed nothing at all, as when values come in steps."""
+        unchanged = 0
+        for i in range(self.directions.free):
+            unchanged += self.values[i] == self.value
+        return unchanged > 0
 
     @kernel
     def step(self) -> None:
@@ -264,12 +275,17 @@ class BFGS(Struct):
         self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
         if gain > max(rounding(self.value), MISLED * min(promise, self.gain)) or is_held:
             self.pace, self.gain = max(gain, self.gain), gain
+            self.recent_gain = max(gain, GAIN_MEMORY * self.recent_gain)
         elif self.steps == 1:
             self.gain = promise / 100
         else:
-            self.strikes += self.is_rough
-            self.gain, self.stride = min(self.gain, promise) / (100 if self.is_rough else 1), 0.0
-            self.is_rough = True
+            self.strikes += self.is_central
+            self.gain = (
+                min(self.gain, promise) / 100
+                if self.is_central
+                else max(self.recent_gain, self.gain)
+            )
+            self.is_rough, self.stride = True, 0.0
         self.probe_again()
 
     @inline
@@ -282,8 +298,8 @@ class BFGS(Struct):
 
     @kernel
     def probe_again(self) -> None:
-        self.is_central = self.is_rough
-        probe = (WIDE_PROBE if self.is_rough else SHORT_PROBE) * math.sqrt(self.gain)
+        self.is_central = self.is_rough or self.is_lavish
+        probe = (WIDE_PROBE if self.is_central else SHORT_PROBE) * math.sqrt(self.gain)
         self.plan_probes(max(probe, math.sqrt(12 * rounding(self.value))))
 
     @kernel

@@ -1,4 +1,4 @@
-"""Jumps of one variable at a time, which free a point whose variables are trapped separately."""
+"""Jumps of one integer or choice at a time, for variables that are trapped separately."""
 
 import math
 
@@ -11,7 +11,7 @@ from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 
 JUMP = 0.15  # The scale of a jump's Cauchy distribution.
-NEAR_WALL = 1e-4  # From this close, half of the jumps try the wall itself.
+SHORT_JUMPS = 0.5  # Among many levels, this share has any length, on a log scale, down to one.
 ANOTHER_STEP = 0.3  # The chance that a step of a whole variable is followed by one more.
 ANY_LEVEL = 0.5  # The chance that it goes anywhere, not next door: choices may have no order.
 GOLDEN = (math.sqrt(5) - 1) / 2
@@ -23,6 +23,7 @@ class Coordinates(Struct):
     box: Box
     rng: Random
     cells: Vector  # The width of each variable's whole step, or 0.
+    axes: Ints  # The whole variables.
     quantiles: Vector  # Of each variable's latest jump.
     kept_axes: Ints
     kept_places: Vector
@@ -36,6 +37,7 @@ class Coordinates(Struct):
             box=box,
             rng=rng,
             cells=cells,
+            axes=np.flatnonzero(cells),
             quantiles=np.zeros(box.dim),
             kept_axes=np.zeros(capacity, np.int64),
             kept_places=np.zeros(capacity),
@@ -50,20 +52,21 @@ class Coordinates(Struct):
             for k in range(kept):
                 point[self.kept_axes[k]] = self.kept_places[k]
             return self.box.dim
-        axis = self.turn % self.box.dim
+        axis, is_first = self.axes[self.turn % len(self.axes)], self.turn < len(self.axes)
         # Golden steps through the quantiles leave no wide gap, as random ones would.
-        quantile = self.quantiles[axis] + GOLDEN if self.turn > axis else self.rng.uniform()
+        quantile = self.rng.uniform() if is_first else self.quantiles[axis] + GOLDEN
         quantile = self.quantiles[axis] = quantile - int(quantile)
         self.turn += 1
         low, high, x = self.box.low[axis], self.box.high[axis], base[axis]
         least, most = math.atan((low - x) / JUMP), math.atan((high - x) / JUMP)
         jump = JUMP * math.tan(least + (most - least) * quantile)
+        if self.rng.uniform() < SHORT_JUMPS and self.cells[axis] < JUMP / 10:
+            jump = (
+                (2 * self.rng.below(2) - 1) * JUMP * (self.cells[axis] / JUMP) ** self.rng.uniform()
+            )
         jump = math.copysign(max(abs(jump), self.cells[axis]), jump)
         point[axis] = min(max(x + jump, low), high)
-        wall = low if x - low < 0.5 else high
-        if 0.0 < abs(x - wall) < NEAR_WALL and quantile < 0.5:
-            point[axis] = wall
-        return axis
+        return int(axis)
 
     @inline
     def step_whole(self, base: Row, point: Row) -> None:

@@ -41,7 +41,7 @@ OPENING_SAMPLE, JACOBIAN_MOVE, BISECTION = range(len(MOVES), len(MOVES) + 3)
 OFF_CENTRE = 0.004  # Of the first point, since the very centre is often singular.
 FIRST_SAMPLES = 24  # Scattered before any move, if that point fails.
 LEADING = 0.5  # From this probability on, a batch ends when BFGS needs its outcomes.
-BISECTING = 1.0
+LAVISH = 3.0
 WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
 OVERLAPPING = 0.75  # Batches of delay. A caller who waits for each batch has half of one.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
@@ -111,7 +111,7 @@ class AdaptiveState(TicketState):
         elif move == SHADE_MOVE:
             self.shade_round.send()
             index = self.shade.propose(point)
-        elif self.coordinates.kept < 2 and self.rng.uniform() * self.box.dim < BISECTING * len(
+        elif self.coordinates.kept < 2 and self.rng.uniform() * self.box.dim < len(
             self.bisection.axes
         ):
             move, index = BISECTION, self.bisection.propose(point)
@@ -250,6 +250,7 @@ class AdaptiveState(TicketState):
         if local.can_learn():
             is_parallel = self.fills_batches and self.batch_size > 2
             is_parallel |= self.tickets.delay > OVERLAPPING * self.batch_size
+            local.bfgs.is_lavish = self.tickets.delay > LAVISH * (self.box.dim + 2)
             local.bfgs.at_once = MOST_AT_ONCE if is_parallel else 1
             if local.learn():
                 self.automaton.penalize(BFGS_MOVE)
