@@ -198,8 +198,10 @@ def test_jumps_move_one_variable_by_a_cauchy_law_cut_off_at_the_walls():
         jumps.propose(as_row(LOWEST), point)
     assert np.all(np.sum(points != LOWEST, axis=1) == 1)
     law = stats.cauchy(LOWEST[0], JUMP).cdf
-    quantiles = (law(points[::DIM, 0]) - law(0)) / (law(1) - law(0))
-    assert stats.kstest(quantiles, "uniform").statistic < 0.045  # None is under a cell.
+    edges = np.array([0.1, 0.2, 0.4, 0.6, 0.8])
+    shares = np.mean(points[::DIM, :1] < edges, axis=0)
+    expected = (law(edges) - law(0)) / (law(1) - law(0))
+    assert shares == pytest.approx(expected, abs=0.012)  # Random ones would be off by 0.04.
 
 
 def test_jumps_that_paid_are_tried_together():
