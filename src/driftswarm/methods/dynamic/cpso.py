@@ -14,12 +14,13 @@ After a change, the swarms' bests and new random points are clustered afresh.
 """
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import squared_distance
 from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.clustering import MOST_POINTS, Clusters
-from driftswarm.parts.exclusion import next_rivals, overlap
+from driftswarm.parts.exclusion import overlap
 from driftswarm.parts.limits import Size
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 from driftswarm.parts.swarms import Swarms
@@ -150,22 +151,35 @@ class CpsoState(DynamicState):
         swarms = self.swarms
         while swarms.has_failed():
             swarms.remove(swarms.worst())
-        a, b = next_rivals(swarms, 0, 0)
-        while a < swarms.count:
-            are_awake = not (swarms.asleep[a] or swarms.asleep[b])
-            if are_awake and overlap(swarms, a, b, self.particles.positions, self.overlap):
-                size = swarms.size(a) + swarms.size(b)
-                territory = 0.5 * (swarms.territories[a] + swarms.territories[b])
-                swarms.remove(b)
-                swarms.remove(a)
-                swarms.territories[swarms.add_best(size, size)] = territory
-                a = b = 0
-            a, b = next_rivals(swarms, a, b)
+        while True:
+            a, b = self.first_overlap()
+            if a == swarms.count:
+                break
+            size = swarms.size(a) + swarms.size(b)
+            territory = 0.5 * (swarms.territories[a] + swarms.territories[b])
+            swarms.remove(b)
+            swarms.remove(a)
+            swarms.territories[swarms.add_best(size, size)] = territory
         for s in range(swarms.count - 1, -1, -1):
             if swarms.size(s) > self.swarm_size:
                 size, territory = swarms.size(s), swarms.territories[s]
                 swarms.remove(s)
                 swarms.territories[swarms.add_best(self.swarm_size, size)] = territory
+
+    @kernel
+    def first_overlap(self) -> tuple[int, int]:
+        """Among the swarms that have not converged. If there is none, the number of swarms."""
+        swarms, positions = self.swarms, self.particles.positions
+        for a in range(swarms.count):
+            for b in range(a + 1, 0 if swarms.asleep[a] else swarms.count):
+                territory = min(swarms.territories[a], swarms.territories[b])
+                if (
+                    not swarms.asleep[b]
+                    and squared_distance(swarms.bests[a], swarms.bests[b]) < territory**2
+                    and overlap(swarms, a, b, positions, self.overlap)
+                ):
+                    return a, b
+        return swarms.count, swarms.count
 
     @kernel
     def stop_converged(self) -> None:

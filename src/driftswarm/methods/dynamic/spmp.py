@@ -160,6 +160,8 @@ class SpmpState(AmpState):
     def add_swarms(self, shortfall: int) -> None:
         """Step 4c."""
         swarms, clusters, basins, first = self.swarms, self.clusters, self.basins, self.swarms.count
+        if shortfall == 1:  # That makes no swarm, so the same total could be chosen for ever.
+            shortfall = min(2, len(self.particles.values) - swarms.end())
         if shortfall > clusters.count and basins.is_guiding:
             share = 0.5 * basins.trust + 0.25 * basins.quality
             basins.cells.draw(clusters, round(share * (shortfall - clusters.count)), self.rng)

@@ -29,6 +29,7 @@ from driftswarm.parts.clustering import Clusters
 NONE = -1
 SCORED = 3  # A cell's score is the mean of its best so many.
 ROUNDING = 1e-12  # Two cuts in one place may have been reached by different sums.
+TOGETHER = 64
 CROWDED = 100  # Points in a cell.
 
 
@@ -52,6 +53,7 @@ class Cells(Struct):
     highs: Matrix
     neighbours: Ints
     misses: Vector
+    nodes: Ints  # Of each slot of the log.
     found_leaves: Ints  # These are in the order of the log.
     found_counts: Ints
     found_summits: Ints
@@ -75,6 +77,7 @@ class Cells(Struct):
             scores=np.zeros(capacity),
             lows=aligned(len(partition.low), capacity + -capacity % WIDTH),
             highs=aligned(len(partition.low), capacity + -capacity % WIDTH),
+            nodes=np.zeros(len(log.scores), np.int64),
             misses=aligned(capacity),
             found_best=np.zeros((capacity, SCORED)),
             found_values=np.zeros(capacity),
@@ -111,12 +114,27 @@ class Cells(Struct):
                 )
         self.find_ranges()
 
+    @inline
+    def locate(self) -> None:
+        """Find each logged point's leaf. They go down the tree together, so that none waits."""
+        log, partition = self.log, self.partition
+        for first in range(log.first, log.stop, TOGETHER):
+            entries = range(first, min(first + TOGETHER, log.stop))
+            for entry in entries:
+                self.nodes[log.slot(entry)] = 1
+            for depth in range(partition.depth):
+                axis = depth % partition.box.dim
+                for entry in entries:
+                    slot = log.slot(entry)
+                    self.nodes[slot] = partition.side(self.nodes[slot], log.points[slot, axis])
+
     @kernel
     def tally(self) -> None:
         log, best, self.count = self.log, self.found_best, 0
+        self.locate()
         for entry in range(log.first, log.stop):
             slot = log.slot(entry)
-            leaf, score = self.partition.leaf_of(log.points[slot]), log.scores[slot]
+            leaf, score = self.nodes[slot] - self.partition.leaves(), log.scores[slot]
             if self.numbers[leaf] == NONE:
                 found = self.numbers[leaf] = self.count
                 self.found_leaves[found], self.found_counts[found] = leaf, 0

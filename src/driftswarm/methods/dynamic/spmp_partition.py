@@ -64,10 +64,14 @@ class Partition(Struct):
             self.depth += 1
 
     @inline
+    def side(self, node: int, coordinate: float) -> int:
+        return 2 * node + int(coordinate >= self.cuts[node])
+
+    @inline
     def leaf_of(self, point: Row) -> int:
         node, axis = 1, 0
         for _ in range(self.depth):
-            node = 2 * node + int(point[axis] >= self.cuts[node])
+            node = self.side(node, point[axis])
             axis = axis + 1 if axis + 1 < self.box.dim else 0
         return node - self.leaves()
 
