@@ -1,4 +1,4 @@
-"""Published offline errors."""
+"""Published errors. They are offline errors, unless stated."""
 
 import csv
 from importlib import resources
@@ -10,6 +10,19 @@ COMPETITION = {
     "spso-ap-ad": (1.402, 2.165, 5.612, 6.274),
     "amp-pso": (1.274, 2.167, 6.285, 4.183),
     "pspso": (2.584, 4.534, 5.910, 6.048),
+    "acfpso": (1.607, 2.366, 6.991, 8.817),
+}
+# The offline error and the best error before change of EDOLAB's MATLAB programs on its Moving
+# Peaks: means of 31 runs, from Results/*_MPB_202506*.xlsx in the same repository.
+EDOLAB_MOVING_PEAKS = {"amp-de": (2.19, 0.94), "acfpso": (1.05, 0.49), "cpso": (3.93, 1.27)}
+# Their best errors before change on the four instances. These are estimates, not published figures:
+# each method's gap to GI-AMP-PSO in results/edolab of
+# github.com/matejmoravec/dynamic-optimization-glicko2, plus that method's error in the competition.
+EDOLAB_GMPB = {
+    "amp-de": (1.6, 2.3, 3.7, 2.7),
+    "ftmpso": (1.2, 1.5, 6.4, 8.6),
+    "acfpso": (0.9, 1.9, 4.8, 7.8),
+    "cpso": (2.2, 2.2, 12.5, 9.1),
 }
 BEST_ENTRIES = {
     "F1": 1.102,
