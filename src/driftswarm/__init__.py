@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from driftswarm import problems as problems
     from driftswarm import study as study
+    from driftswarm.fitting import Fit as Fit
+    from driftswarm.fitting import least_squares as least_squares
     from driftswarm.methods.adaptive import Adaptive as Adaptive
     from driftswarm.methods.controllers.extremum_seeking import ExtremumSeeking as ExtremumSeeking
     from driftswarm.methods.controllers.spsa import SPSA as SPSA
@@ -53,12 +55,14 @@ __version__ = "0.2.0"
 _SUBPACKAGES = ("methods", "problems", "study")
 _HOMES = {
     "Choice": "space",
+    "Fit": "fitting",
     "Integer": "space",
     "Optimizer": "optimizer",
     "Outcome": "outcome",
     "Real": "space",
     "Result": "result",
     "Run": "scoring",
+    "least_squares": "fitting",
     "maximize": "optimize",
     "minimize": "optimize",
     "run": "scoring",

@@ -113,7 +113,9 @@ def _optimize(
                 )
             lock.enter_context(file.locked(path))
             checkpointer = saving.Checkpointer(path)
-            search = checkpointer.resumed(space, method, feasibility, maximize, limits)
+            search = checkpointer.resumed(
+                space, method, feasibility, maximize, limits, function.fit
+            )
         search = search or AskTell.started(
             space,
             method,
@@ -125,6 +127,7 @@ def _optimize(
             maximize=maximize,
             budget=limits.budget,
             x0=start,
+            fit=function.fit,
         )
         return Run(function, search, limits, options, checkpointer).result()
 

@@ -38,6 +38,35 @@ class Outcome:
         return f"Outcome({', '.join(shown)})"
 
 
+class Residuals(Outcome):
+    """What `least_squares` makes of its function's answer. The value is the sum of squares."""
+
+    __slots__ = ("residuals",)
+
+    def __init__(self, residuals: NDArray[np.float64]) -> None:
+        self.residuals = residuals.flatten()  # The function may write into its array again.
+        if len(self.residuals) == 0:
+            raise ShapeError("the function must return at least one residual")
+        with np.errstate(all="ignore"):
+            super().__init__(float(self.residuals @ self.residuals))
+
+
+def as_residuals(answer: Any, rows: int | None = None) -> list[Residuals]:
+    """Of one point, or with `rows` of each in a batch."""
+    if isinstance(answer, Outcome):
+        raise ShapeError("the function must return an array of residuals, not an Outcome")
+    try:
+        values = as_floats(answer, "the function must return")
+    except (ShapeError, TypeError) as error:
+        raise type(error)(str(error).removesuffix(f"; {_FOR_MORE}")) from None
+    if rows is not None and (values.ndim < 2 or len(values) != rows):
+        raise ShapeError(
+            f"with batch=True the function must return shape ({rows}, residuals), a row for each "
+            f"point, not shape {values.shape}"
+        )
+    return [Residuals(values)] if rows is None else list(map(Residuals, values))
+
+
 def has_booleans(values: Any) -> bool:
     if isinstance(values, list | tuple):
         return any(type(each) is not float and has_booleans(each) for each in values)

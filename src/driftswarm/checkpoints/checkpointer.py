@@ -11,6 +11,7 @@ import numpy as np
 
 from driftswarm.checkpoints import file, journal, remeasure, snapshot
 from driftswarm.constraints.feasibility import Feasibility
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.method import Method
 from driftswarm.engine.trial import Trial
 from driftswarm.running.ask_tell import AskTell
@@ -49,6 +50,7 @@ class Checkpointer:
         feasibility: Feasibility | None,
         maximize: bool,
         limits: Limits,
+        fit: FitLink | None,
     ) -> AskTell | None:
         if self._stored is None:
             return None
@@ -56,7 +58,7 @@ class Checkpointer:
         paid = self._stored.header["nfev"] + len(self._waiting) + len(self._journaled)
         options = {"is_users_loop": False, "evaluations": max(limits.evaluations, paid)}
         search, self._is_exact = snapshot.resume(
-            self._stored, space, method, feasibility, **options
+            self._stored, space, method, feasibility, fit=fit, **options
         )
         return search
 

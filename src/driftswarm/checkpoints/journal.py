@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from driftswarm.engine.fit import MAX_SAVED_RESIDUALS
 from driftswarm.engine.trial import Trial
 
 _FRAME = struct.Struct("<II")  # A record's length and checksum.
-_HEAD = struct.Struct(
-    "<qdddII"
-)  # nfev, value, seconds, violation; how many variables, constraints.
+# nfev, value, seconds, violation; how many variables, constraints and residuals.
+_HEAD = struct.Struct("<qdddIII")
 
 
 def as_json(value: Any) -> bytes:
@@ -31,10 +31,14 @@ def as_json(value: Any) -> bytes:
 def encode(trials: Iterable[Trial], run: int) -> bytes:
     """Checksums start from the run's own number, so another run's records never pass."""
     records: list[bytes] = []
-    for number, variables, value, seconds, violation, constraints, note in trials:
-        record = _HEAD.pack(number, value, seconds, violation, len(variables), len(constraints))
+    for number, variables, value, seconds, violation, constraints, note, residuals in trials:
+        if residuals is None or len(residuals) > MAX_SAVED_RESIDUALS:
+            residuals = np.zeros(0)
+        counts = len(variables), len(constraints), len(residuals)
+        record = _HEAD.pack(number, value, seconds, violation, *counts)
         record += variables.astype("<f8", copy=False).tobytes()
         record += struct.pack(f"<{len(constraints)}d", *constraints)
+        record += residuals.astype("<f8", copy=False).tobytes()
         record += as_json(note) if note else b""
         records += _FRAME.pack(len(record), zlib.crc32(record, run)), record
     return b"".join(records)
@@ -46,12 +50,15 @@ def decode(stored: bytes, run: int) -> list[Trial]:
         length, checksum = _FRAME.unpack_from(stored, at)
         record, at = stored[at + _FRAME.size : at + _FRAME.size + length], at + _FRAME.size + length
         if len(record) >= _HEAD.size and zlib.crc32(record, run) == checksum:
-            number, value, seconds, violation, width, count = _HEAD.unpack_from(record)
-            floats = np.frombuffer(record, "<f8", width + count, _HEAD.size).astype(float)
+            number, value, seconds, violation, width, count, length = _HEAD.unpack_from(record)
+            floats = np.frombuffer(record, "<f8", width + count + length, _HEAD.size).astype(float)
             note = json.loads(record[_HEAD.size + floats.nbytes :] or b"null")
-            constraints = tuple(floats[width:].tolist())
+            constraints = tuple(floats[width : width + count].tolist())
+            residuals = floats[width + count :] if length else None
             trials.append(
-                Trial(number, floats[:width], value, seconds, violation, constraints, note)
+                Trial(
+                    number, floats[:width], value, seconds, violation, constraints, note, residuals
+                )
             )
     return trials
 

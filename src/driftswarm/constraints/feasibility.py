@@ -96,6 +96,17 @@ class Feasibility:
         found = [self._call(constraint, variables) for constraint in self.constraints]
         return np.hstack([np.ravel(each) for each in found]).astype(float)
 
+    def excesses(self, variables: Vector) -> Vector | None:
+        """How far each value is above its upper bound, then below its lower. None on an error."""
+        self.calls += 1
+        above, below = [], []
+        for constraint in self.constraints:
+            if (found := self._call(constraint, variables)) is _FAILED:
+                return None
+            above.append(np.ravel(found) - constraint.upper)
+            below.append(constraint.lower - np.ravel(found))
+        return np.hstack(above + below)
+
     def violation_at(self, codec: Codec, variables: Vector) -> float:
         return self._mend(codec, codec.encode(variables), variables, allowance=0)
 

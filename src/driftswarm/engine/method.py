@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box, Codec
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.random import Random, Seed
 from driftswarm.engine.settings import Settings
 
@@ -156,6 +158,8 @@ class Task:
     informed: bool = False
     x0: Vector | None = None  # In the box. The driver makes it the first trial.
     earlier: Matrix | None = None  # A warm start's points in the box, from the best to the worst.
+    fit: FitLink | None = None  # If the outcomes have residuals.
+    rules: Callable[[Vector], Vector | None] | None = None  # `Feasibility.excesses`.
 
     def fields(self, rows: int) -> dict[str, Any]:
         """The fields that every `BatchState` has, with a batch of `rows`."""

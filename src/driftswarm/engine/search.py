@@ -12,6 +12,7 @@ from driftswarm.compiler.jit import address_of, entry_point
 from driftswarm.compiler.struct import Arrays, Matrix, Row, Vector, numba_type, prefixed, under
 from driftswarm.engine.box import Codec
 from driftswarm.engine.driver import Driver
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.method import Batch, BatchState, Incumbent, Method, Task, TicketState
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.random import Random, Seed
@@ -58,6 +59,8 @@ class Search:
         earlier: Matrix | None = None,
         names: list[Any] | None = None,
         trials: Trials | None = None,
+        fit: FitLink | None = None,
+        rules: Callable[[Vector], Vector | None] | None = None,
     ) -> None:
         self._plain_codec, codec, variables = codec, method.searched(codec), len(codec.low)
         given = [*([] if x0 is None else [x0]), *given]
@@ -80,6 +83,8 @@ class Search:
             informed=informed and method.responds,
             x0=None if start is None else codec.encode(start),
             earlier=None if earlier is None else _encoded(codec, earlier[:MOST_EARLIER]),
+            fit=fit,
+            rules=rules,
         )
         self.method, self.budget, self.names = method.fitted(task), budget, names
         self.state: Any = self.method.start(task)

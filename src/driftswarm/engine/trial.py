@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftswarm.compiler.struct import Vector
-from driftswarm.outcome import Outcome
+from driftswarm.outcome import Outcome, Residuals
 
 COLUMNS = ("nfev", "fun", "violation", "seconds", "error")
 
@@ -21,6 +21,7 @@ class Trial(NamedTuple):
     violation: float = 0.0
     constraints: tuple[float, ...] = ()
     note: dict[str, Any] | None = None  # Its `error`, or its outcome's other keywords.
+    residuals: Vector | None = None  # Of a fit.
 
     @classmethod
     def of(
@@ -30,6 +31,9 @@ class Trial(NamedTuple):
             return cls(number, variables, answer, seconds)
         if isinstance(answer, BaseException):
             return cls(number, variables, math.nan, seconds, note={"error": describe(answer)})
+        if isinstance(answer, Residuals):
+            residuals = answer.residuals if math.isfinite(answer.value) else None
+            return cls(number, variables, answer.value, seconds, residuals=residuals)
         note = {
             f"{name}_" if name in COLUMNS else name: _detached(value)
             for name, value in answer.extras.items()

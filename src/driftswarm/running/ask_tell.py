@@ -10,6 +10,7 @@ import numpy as np
 from driftswarm.compiler.struct import Arrays, Ints, Matrix, Vector, bound, prefixed, under
 from driftswarm.constraints.feasibility import Feasibility
 from driftswarm.engine.dispatcher import NEEDS_REPAIR, Dispatcher
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.method import Method
 from driftswarm.engine.repeats import ATTEMPTS, NOWHERE, Repeats
 from driftswarm.engine.search import Search
@@ -52,6 +53,8 @@ class AskTell:
         head = min(head, ATTEMPTS * size) if self.remembers and size else head
         self.trials = Trials.empty(width, int(head) + self.earlier)
         names = space.names if space.is_named else None
+        options["rules"] = None if feasibility is None else feasibility.excesses
+        self._fit: FitLink | None = options.get("fit")
         options["rng"] = generator = np.random.default_rng(options["rng"])
         self._start = functools.partial(Search, method, codec, names=names, **options)
         self._seed = generator.bit_generator, generator.bit_generator.state
@@ -151,6 +154,9 @@ class AskTell:
         self.trials.annotate(self.record, trial.note)
         is_moved |= entry == NOWHERE
         moved = self.driver.codec.encode(trial.variables) if is_moved else _NOT_MOVED
+        if self._fit is not None and trial.residuals is not None:
+            point = moved if is_moved else self.dispatcher.in_flight.points[entry]
+            self._fit.leave(point, trial.residuals, len(self.driver.tickets))
         outcome = np.array((trial.value, trial.violation, *trial.constraints))
         self._settle(entry, trial.variables, moved, outcome, trial.seconds)
 

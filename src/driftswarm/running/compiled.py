@@ -49,6 +49,7 @@ class CompiledLoop:
         # An exception must be known to be the objective's, and to be one point's.
         is_unclear = options.skips and (function.batch or search.method.has_own_generator)
         needs_python = options.has_pool or options.log is not None or search.feasibility is not None
+        needs_python |= function.fit is not None
         self.is_usable = not (
             needs_python or is_unclear or (is_saved and search.trials.violations.any())
         )

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from driftswarm.compiler.arguments import NumbaError, compile_for
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.objective import Objective, compiled_objective, is_plain
 from driftswarm.engine.settings import checked
 from driftswarm.outcome import ShapeError
@@ -45,18 +46,29 @@ class _Jitted:
 
 
 @dataclasses.dataclass(frozen=True)
+class ResidualFunction:
+    """How `least_squares` hands its function to `minimize`."""
+
+    fun: Callable[..., Any]
+    link: FitLink = dataclasses.field(default_factory=FitLink)
+
+
+@dataclasses.dataclass(frozen=True)
 class Function:
     fun: Callable[..., Any]
     args: tuple[Any, ...]
     batch: bool
+    fit: FitLink | None  # If it returns residuals.
 
     @classmethod
     def checked(cls, fun: Any, args: Any, batch: bool, maximize: bool) -> "Function":
+        fun, fit = (fun.fun, fun.link) if isinstance(fun, ResidualFunction) else (fun, None)
         if _is_problem(fun) and fun.maximize and not maximize:
             raise ValueError(f"{type(fun).__name__} is to be maximised: use maximize or run")
         if not callable(fun):
             raise TypeError(f"the objective must be a function, not {fun!r}")
-        return cls(fun, args if isinstance(args, tuple) else (args,), checked("batch", batch, bool))
+        args = args if isinstance(args, tuple) else (args,)
+        return cls(fun, args, checked("batch", batch, bool), fit)
 
     @property
     def has_clock(self) -> bool:

@@ -5,15 +5,17 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from driftswarm.compiler.struct import Matrix, Vector
+from driftswarm.engine.fit import FitLink
 from driftswarm.engine.in_flight import OPEN
 from driftswarm.engine.merit import merit_of
 from driftswarm.engine.trial import Trial, describe
 from driftswarm.interrupts import Interrupts
-from driftswarm.outcome import Outcome, as_answer, as_answers
+from driftswarm.outcome import Outcome, as_answer, as_answers, as_residuals
 from driftswarm.parallel import Finished, Pool, TimedOutError, WorkerDiedError
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import BATCH_DEMAND, Function, is_fault
@@ -37,7 +39,7 @@ class Scheduler:
         self, function: Function, search: AskTell, limits: Limits, options: Options
     ) -> None:
         self._search, self._limits, self._batch = search, limits, function.batch
-        self._record, self._skips_errors = search.record, options.skips
+        self._record, self._skips_errors, self._fit = search.record, options.skips, function.fit
         self.pool = Pool(function.for_workers(), options.workers, options.timeout)
         could_overlap = search.search.has_tickets and options.workers != 1
         is_wanted = not options.is_seeded if options.asynchronous is None else options.asynchronous
@@ -75,6 +77,8 @@ class Scheduler:
 
     def recover(self, trials: list[Trial], will_recur: bool) -> None:
         """Take what an earlier process paid for. Unless it `will_recur`, tell it at once."""
+        if self._fit is not None:  # Without its residuals, a fit takes another path.
+            will_recur &= all(t.residuals is not None for t in trials if math.isfinite(t.value))
         for trial in trials:
             if will_recur and self.is_in_order:
                 self._recovered[_key(trial.number, trial.variables)] = trial
@@ -122,7 +126,8 @@ class Scheduler:
         while (self._adopted or pool.has_room()) and (allowance := self._allowance()) > 0:
             if self._untold and not self._running:  # They were answered without a worker.
                 break
-            points = search.ask(allowance if self._batch else 1, not self.is_in_order)
+            with self.interrupts:  # A move written in Python could be split.
+                points = search.ask(allowance if self._batch else 1, not self.is_in_order)
             self._submit(points)
             fruitless = 0 if len(points) else fruitless + 1
             if fruitless and (self.is_in_order or not self._running or fruitless > FRUITLESS_ASKS):
@@ -158,12 +163,25 @@ class Scheduler:
     def _answers(self, finished: Finished) -> list[Answer]:
         (jobs, _), answer, error, _ = finished
         if error is None and self._batch:
+            if self._fit is not None:
+                return self._residuals(self._fit, answer, len(jobs))
             found = as_answers(answer, len(jobs), BATCH_DEMAND)
             return found if isinstance(found, list) else found.tolist()
         try:
+            if error is None and self._fit is not None:
+                return self._residuals(self._fit, answer, None)
             return [self.tolerated(error) if error is not None else as_answer(answer)]
         except (TypeError, OverflowError) as wrong:
             return [self.tolerated(wrong)]
+
+    @staticmethod
+    def _residuals(fit: FitLink, answer: Any, rows: int | None) -> list[Answer]:
+        """A failure may have any length, as a lone NaN has."""
+        outcomes = as_residuals(answer, rows)
+        for outcome in outcomes:
+            if math.isfinite(outcome.value):
+                fit.check(outcome.residuals)
+        return list(outcomes)
 
     def tolerated(self, error: BaseException) -> BaseException:
         """Raise the error, unless it is only to fail its trial."""
@@ -200,8 +218,9 @@ class Scheduler:
     def _tell_in_order(self) -> None:
         record, untold, target = self._record, self._untold, self._search.driver.target
         while (job := record.nfev + 1) in untold and (self._batch or record.best_merit > target):
-            self._tell(untold[job])
-            del untold[job]
+            with self.interrupts:
+                self._tell(untold[job])
+                del untold[job]
         if self._recovered and record.nfev >= self._last_recovered:
             self._recovered.clear()
 

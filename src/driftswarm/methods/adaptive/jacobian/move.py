@@ -1,0 +1,198 @@
+"""One local search after another, as a move of `adaptive`."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from driftswarm.compiler.callbacks import call_python
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Address, Row, Vector
+from driftswarm.engine.merit import is_feasible
+from driftswarm.engine.method import Task
+from driftswarm.methods.adaptive.jacobian.descent import ENDED, PROBING, Descent
+from driftswarm.methods.adaptive.jacobian.slots import Slots
+from driftswarm.methods.adaptive.jacobian.starts import Starts
+from driftswarm.methods.adaptive.move import NOT_OWN, Blackboard, Move
+
+NEGLIGIBLE = 1e-8  # Another move's gain of this share of the best value needs no polishing.
+DISTRUST = 0.7  # Of the claim, whenever a search cannot improve on another move's best point.
+
+
+class JacobianMove(Move):
+    """Outcomes with many numbers pass through Python anyway, so its work is left to NumPy.
+
+    The first search has every point that it asks for. Later ones have the subclass's `share`.
+    """
+
+    unexported = ("passed",)
+
+    descent: Descent
+    starts: Starts
+    slots: Slots
+    passed: Row  # These four carry the arguments of a call into Python.
+    index: int = 0
+    serial: int = 0
+    merit: float = 0.0
+    python_propose_at: Address = 0
+    python_observe_at: Address = 0
+    python_review_at: Address = 0
+    share: float
+    awaits_guess: bool  # The user's x0, or a warm start's best point.
+    searches: int = 0  # How many have begun.
+    polished: float = math.inf  # The best merit that one has reached, or begun from.
+    is_polishing: bool = False
+
+    @classmethod
+    def of(cls, task: Task, board: Blackboard, descent: Descent, **fields: Any) -> Self:
+        move = cls.on(
+            board,
+            descent=descent,
+            starts=Starts.empty(),
+            slots=Slots.empty(tickets=board.tickets),
+            passed=padded(task.box.dim),
+            awaits_guess=task.x0 is not None,
+            claim=1.0,
+            **fields,
+        )
+        vars(descent)["task"] = task
+        calls: list[Callable[[], float]] = [move.next_point, move.take_outcome, move.look_ahead]
+        vars(move)["calls"] = calls
+        move.python_propose_at, move.python_observe_at, move.python_review_at = map(id, calls)
+        return move
+
+    @kernel
+    def propose(self, point: Row) -> int:
+        slot = int(call_python(self.python_propose_at))
+        copy(point, self.passed)
+        return slot
+
+    @kernel
+    def observe(self, index: int, serial: int, point: Row, merit: float) -> float:
+        copy(self.passed, point)
+        self.index, self.serial, self.merit = index, serial, merit
+        return call_python(self.python_observe_at)
+
+    @kernel
+    def review(self) -> None:
+        if not self.is_open:
+            call_python(self.python_review_at)
+
+    def outputs(self) -> Vector | None:
+        """Of the outcome that is being observed; None if it failed."""
+        raise NotImplementedError
+
+    def draw_starts(self, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def score(self, outputs: Vector) -> float:
+        """The candidate with the lowest becomes the start."""
+        return self.merit
+
+    def conclude(self) -> None:
+        """A search has ended."""
+
+    def needs_polishing(self) -> bool:
+        best = self.board.best_value
+        return best + NEGLIGIBLE * abs(best) < self.polished
+
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng([self.board.tickets.issued, int(self.board.rng.words[0])])
+
+    def next_point(self) -> float:
+        slots, descent, candidates = self.slots, self.descent, self.starts.points
+        slot, stand_ins = slots.send()
+        if len(candidates) == 0:
+            self.passed[:] = descent.point(slot, stand_ins, bool(slots.failures[slot]))
+        else:
+            self.passed[:] = descent.near(candidates[slot], stand_ins)
+        self.is_open = slots.is_due()
+        self.is_waiting = not self.is_open
+        return float(slot)
+
+    def take_outcome(self) -> float:
+        slots, slot, outputs = self.slots, self.index, self.outputs()
+        if slot != NOT_OWN:
+            if self.merit < self.board.best_value:
+                self.polished = self.merit
+            if slots.awaits(slot, self.serial):
+                self.take(slot, outputs)
+        elif self.searches == 0 == slots.missing and (self.serial < 0 or not self.awaits_guess):
+            self.awaits_guess = False
+            self.consider(outputs)
+        return self.merit
+
+    def consider(self, outputs: Vector | None) -> None:
+        """As a start."""
+        if outputs is not None and (score := self.score(outputs)) < self.descent.kept_merit:
+            self.descent.keep(self.passed, outputs, score)
+
+    def take(self, slot: int, outputs: Vector | None) -> None:
+        slots, descent = self.slots, self.descent
+        if len(self.starts.points):
+            self.consider(outputs)
+            slots.fill(slot)
+        elif descent.phase != PROBING:
+            self.go_on(functools.partial(descent.judge, np.array(self.passed), outputs))
+        elif not descent.take_probe(slot, self.passed, outputs):
+            slots.fail(slot)
+        else:
+            slots.fill(slot)
+        if slots.missing == 0 and descent.phase == PROBING:
+            self.go_on(descent.plan)
+        self.is_open = False  # Until it has looked ahead.
+
+    def go_on(self, phase: Callable[[], None]) -> None:
+        """Overflows are common far from a minimum, and only end that search."""
+        descent = self.descent
+        try:
+            with np.errstate(all="ignore"):
+                phase()
+        except (np.linalg.LinAlgError, ArithmeticError):
+            descent.phase = ENDED
+        if descent.phase == PROBING or (descent.phase and np.isfinite(descent.step).all()):
+            self.slots.begin(descent.wanted())
+            return
+        has_gained = self.polished + NEGLIGIBLE * abs(self.polished) < descent.rival
+        if has_gained or self.searches == 1:
+            self.claim = self.share
+        elif self.is_polishing:
+            self.claim *= DISTRUST
+        self.has_failed = not has_gained
+        self.end_search()
+        self.conclude()
+
+    def end_search(self) -> None:
+        self.descent.phase, self.descent.kept_merit = ENDED, math.inf
+        self.starts.offer(np.zeros((0, 0)))
+        self.slots.begin(0)
+
+    def look_ahead(self) -> float:
+        """Begin a search if there is a start, or else ask for candidates."""
+        descent, starts, best = self.descent, self.starts, self.board.best_value
+        self.awaits_guess &= not self.board.tickets.is_overdue(0)
+        self.replaces_bfgs = True
+        if self.slots.missing == 0 and descent.kept_merit < math.inf:
+            rng = self.generator() if starts.is_blind else None
+            starts.offer(np.zeros((0, 0)), starts.is_blind)
+            self.searches += 1
+            self.go_on(functools.partial(descent.begin, best, rng))
+        if self.slots.missing == 0 and not self.awaits_guess:
+            self.is_polishing = best < math.inf and self.needs_polishing()
+            with np.errstate(all="ignore"):
+                if self.is_polishing:
+                    self.polish()
+                else:
+                    self.draw_starts(self.generator())
+            self.slots.begin(len(starts.points))
+            if self.searches == 0 < self.board.tickets.issued and not is_feasible(best):
+                self.claim = self.share  # All has failed so far, so others may look too.
+        self.is_open = self.slots.is_due()
+        return 0.0
+
+    def polish(self) -> None:
+        self.polished = self.board.best_value
+        self.starts.at_best(self.descent.axes, self.board.best)
