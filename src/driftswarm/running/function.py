@@ -58,7 +58,7 @@ class Function:
     fun: Callable[..., Any]
     args: tuple[Any, ...]
     batch: bool
-    fit: FitLink | None  # If it returns residuals.
+    fit: FitLink | None = None  # If it returns residuals.
 
     @classmethod
     def checked(cls, fun: Any, args: Any, batch: bool, maximize: bool) -> "Function":

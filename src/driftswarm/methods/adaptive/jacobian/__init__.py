@@ -101,7 +101,7 @@ class FitMove(JacobianMove):
             return
         is_exact = best <= (EXACT * curvature.size) ** 2
         is_found = self.searches == 1 and descent.has_converged and not curvature.inverse()[1].any()
-        is_found &= not descent.axes.codec.steps.any()
+        is_found &= not (self.starts.is_blind or descent.axes.codec.steps.any())
         is_spent = issued - self.gained_at > PATIENCE * (self.board.box.dim + 2)
         self.is_conclusive = is_exact or (self.is_guided and (is_found or is_spent))
 

@@ -115,11 +115,10 @@ class JacobianMove(Move):
 
     def take_outcome(self) -> float:
         slots, slot, outputs = self.slots, self.index, self.outputs()
-        if slot != NOT_OWN:
+        if slot != NOT_OWN and slots.awaits(slot, self.serial):
             if self.merit < self.board.best_value:
                 self.polished = self.merit
-            if slots.awaits(slot, self.serial):
-                self.take(slot, outputs)
+            self.take(slot, outputs)
         elif self.searches == 0 == slots.missing and (self.serial < 0 or not self.awaits_guess):
             self.awaits_guess = False
             self.consider(outputs)
@@ -167,7 +166,7 @@ class JacobianMove(Move):
 
     def end_search(self) -> None:
         self.descent.phase, self.descent.kept_merit = ENDED, math.inf
-        self.starts.offer(np.zeros((0, 0)))
+        self.starts.close()
         self.slots.begin(0)
 
     def look_ahead(self) -> float:
@@ -177,7 +176,7 @@ class JacobianMove(Move):
         self.replaces_bfgs = True
         if self.slots.missing == 0 and descent.kept_merit < math.inf:
             rng = self.generator() if starts.is_blind else None
-            starts.offer(np.zeros((0, 0)), starts.is_blind)
+            starts.close()
             self.searches += 1
             self.go_on(functools.partial(descent.begin, best, rng))
         if self.slots.missing == 0 and not self.awaits_guess:

@@ -30,6 +30,9 @@ class Starts(Growing):
         span = np.zeros((0, 0)) if span is None else span
         self.rebind(points=np.array(points), span=span, is_blind=is_blind)
 
+    def close(self) -> None:
+        self.offer(np.zeros((0, 0)), self.is_blind)
+
     def at_best(self, axes: Axes, best: Vector) -> None:
         down, up = axes.room(best)
         lengths = NUDGE * np.minimum(axes.ranges(best), axes.magnitudes(best) + NUDGE)
