@@ -1,6 +1,6 @@
 """Time for an evaluation of a sphere: every method, through every interface, at many sizes.
 
-Name sections to run only those.
+The section `rivals` uses Moving Peaks instead. Name sections to run only those.
 """
 
 from timing import hardware, print_heading, print_row, seconds_each, show, use_one_core
@@ -18,6 +18,7 @@ from driftswarm.methods import METHODS
 
 DIMENSIONS = (2, 10, 150, 1000)
 COLUMNS = [f"{dim:,}-D" for dim in DIMENSIONS]
+PEAK_SIZES = [(10, 5, 5000), (10, 5, 500), (200, 5, 5000), (10, 50, 5000), (200, 50, 5000)]
 
 
 @numba.njit
@@ -113,8 +114,21 @@ def lengths():
         print_row(f"`{name}`", *times(built_in(name, 7, budget) for budget in budgets))
 
 
+def rivals():
+    names = ("ladabpso", "amp-pso", "amp-de", "ftmpso", "acfpso", "cpso", "spmp")
+    print_heading("Moving Peaks: peaks, variables, period", *(f"`{name}`" for name in names))
+    for peaks, dim, period in PEAK_SIZES:
+        problem = ds.problems.MovingPeaks(
+            peaks=peaks, dim=dim, change_every=period, environments=200_000 // period, rng=1
+        )
+        jobs = (lambda n=name, p=problem: ds.run(p, n, rng=0).nfev for name in names)
+        print_row(f"{peaks}, {dim}, {period}", *times(jobs))
+
+
 if __name__ == "__main__":
-    sections = {job.__name__: job for job in (methods, interfaces, workers, swarms, lengths)}
+    sections = {
+        job.__name__: job for job in (methods, interfaces, workers, swarms, lengths, rivals)
+    }
     print(hardware())
     for name in sys.argv[1:] or sections:
         sections[name]()
