@@ -201,7 +201,7 @@ def test_a_fit_that_has_no_value_or_was_cut_short_says_so():
     failed = ds.least_squares(lambda x: math.nan, BOX, max_evals=50)
     assert not failed.success
     assert np.isnan(failed.stderr).all()
-    short = ds.least_squares(decay, x0=GUESS, max_evals=5)
+    short = ds.least_squares(decay, x0=GUESS, max_evals=5, noisy=False)
     assert np.isnan(short.stderr).all()
     assert "no standard errors" in short.message
 

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, Literal, ParamSpec
 
 from driftswarm.constraints.feasibility import Feasibility
 from driftswarm.engine.random import Seed
-from driftswarm.engine.settings import naming_unknown_options
+from driftswarm.engine.settings import checked, naming_unknown_options
 from driftswarm.methods import DEFAULT_STATIC, AnyMethod, as_method
 from driftswarm.parallel import Workers
 from driftswarm.result import Result
@@ -37,6 +37,7 @@ def _optimize(
     max_evals: int | None = None,
     max_time: float | None = None,
     target: float | None = None,
+    noisy: bool | None = None,
     constraints: Any = (),
     constraint_tolerance: float = 1e-8,
     repair: bool = True,
@@ -63,6 +64,8 @@ def _optimize(
     warm_start: Earlier trials: a `Result`, its `trials`, a DataFrame, a list of dicts or points,
         or the path of a CSV file or a checkpoint. They cost nothing.
     max_evals, max_time, target: Stop after so many calls or seconds, or at a value this good.
+    noisy: Whether one point can give different values. With None, the default method finds out, by
+        a few repeats. Under noise `fun` is an unbiased estimate, and `fun_error` its error.
     constraints: SciPy's `NonlinearConstraint` and `LinearConstraint`. `fun` sees only points that
         meet them to `constraint_tolerance`. With `repair`, other points are moved onto them.
     batch: `fun` takes an array of (points, variables), and returns a value for each row.
@@ -80,6 +83,7 @@ def _optimize(
     rng: A seed or a NumPy generator.
     """
     space, method = Space.around(bounds, x0), as_method(method)
+    noisy = checked("noisy", noisy, bool | None)
     function = Function.checked(fun, args, batch, maximize)
     start = None if x0 is None else space.vector(x0, "x0")
     limits = Limits(max_evals, max_time, target, method, len(space.names))
@@ -114,7 +118,7 @@ def _optimize(
             lock.enter_context(file.locked(path))
             checkpointer = saving.Checkpointer(path)
             search = checkpointer.resumed(
-                space, method, feasibility, maximize, limits, function.fit
+                space, method, feasibility, maximize, limits, fit=function.fit, noisy=noisy
             )
         search = search or AskTell.started(
             space,
@@ -126,6 +130,7 @@ def _optimize(
             rng=rng,
             maximize=maximize,
             budget=limits.budget,
+            noisy=noisy,
             x0=start,
             fit=function.fit,
         )

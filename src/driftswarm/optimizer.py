@@ -22,6 +22,7 @@ from driftswarm.engine.settings import checked, naming_unknown_options
 from driftswarm.engine.trial import Trial
 from driftswarm.methods import DEFAULT_DYNAMIC, AnyMethod, as_method, method_class
 from driftswarm.outcome import as_answers
+from driftswarm.result import Result, result_of
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.space import Bounds, Point, Space
 from driftswarm.warm_start import as_warm_start
@@ -48,6 +49,7 @@ class Optimizer:
         informed: bool = False,
         x0: Point | None = None,
         warm_start: Any = None,
+        noisy: bool | None = None,
         constraints: Any = (),
         constraint_tolerance: float = 1e-8,
         repair: bool = True,
@@ -64,6 +66,7 @@ class Optimizer:
             rng=rng,
             maximize=maximize,
             informed=checked("informed", informed, bool),
+            noisy=checked("noisy", noisy, bool | None),
             x0=None if x0 is None else space.vector(x0, "x0"),
         )
         self._adopt(search)
@@ -189,6 +192,12 @@ class Optimizer:
         with self._lock:
             best = self._search.search.best()
         return best and best._replace(x=self._space.point(best.x))
+
+    @property
+    def result(self) -> Result:
+        """All that `minimize` would return if it stopped now, with `fun_error` and `trials`."""
+        with self._lock:
+            return result_of(self._search.search, self._space, "running")
 
     @property
     def status(self) -> Any:

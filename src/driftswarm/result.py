@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from driftswarm.engine.record import Record
-from driftswarm.engine.search import Search
+from driftswarm.engine.search import Best, Search
 from driftswarm.engine.trials import Notes, Table, Trials
 from driftswarm.space import Point, Space
 
@@ -28,6 +28,7 @@ class Result:
     violation: float  # Above 0 only if no feasible point was found.
     method: str
     history: dict[str, NDArray[Any]]  # Improvements, in the columns nfev and fun.
+    fun_error: float  # Under noise, the standard error of `fun`; NaN if that is not known.
 
     @functools.cached_property
     def trials(self) -> dict[str, Any]:
@@ -48,6 +49,7 @@ class Result:
             shown = [f"{name!r}: {text}" for name, text in zip(self.x, shown, strict=False)]
         x = ", ".join(shown + ["..."] * (len(self.x) > SHOWN_VARIABLES))
         fields = [f"x={{{x}}}" if is_named else f"x=[{x}]", f"fun={self.fun:.6g}"]
+        fields += [f"fun_error={self.fun_error:.2g}"] * (self.fun_error != 0)
         fields += [f"violation={self.violation:.3g}"] * (self.violation > 0)
         fields += [f"nfev={self.nfev}"] + [f"n_failed={self.n_failed}"] * (self.n_failed > 0)
         fields += [f"success={self.success}", f"message={self.message!r}"]
@@ -83,8 +85,13 @@ def result_of(
     reason: str,
     target: float | None = None,
     first_error: str | None = None,
+    estimate: tuple[Best, float] | None = None,
 ) -> Result:
-    best, record, trouble = search.best(), search.record, None
+    """`estimate`, with its standard error, takes the place of the search's own best."""
+    record, trouble, is_noisy = search.record, None, search.record.is_noisy or search.noisy
+    is_estimate = estimate is not None or record.is_noisy
+    own_error = math.nan if is_noisy and not record.is_noisy else record.best_error
+    best, error = estimate or (search.best(), own_error)
     if best is not None:
         x, fun, violation = space.point(best.x), best.fun, 0.0
         if target is not None and record.sign * fun > record.sign * target:
@@ -97,6 +104,9 @@ def result_of(
         if violation > 0 and not 0 < record.failures == search.nfev:
             trouble = f"no feasible point was found (least violation {violation:.3g})"
     message = reason if trouble is None else f"{trouble}; {reason}"
+    if is_noisy and best is not None:
+        how = "an estimate from fresh readings" if is_estimate else "likely to be too good"
+        message += f"; the objective is noisy, and fun is {how}"
     if first_error is not None:
         message += f"; the first failure was {first_error}"
     result = Result(
@@ -109,6 +119,7 @@ def result_of(
         violation=violation,
         method=search.method.name,
         history=record.history(),
+        fun_error=error,
     )
     vars(result)["_source"] = search.trials, record, space  # Most callers never ask for the table.
     return result

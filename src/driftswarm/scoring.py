@@ -169,6 +169,8 @@ class StagedRun:
             informed=informed,
             x0=_start(self.problem),
         )
+        if budget and not problem.dynamic:
+            self.search.state.foresee(budget, -np.inf)
         self._player = _BuiltInPlayer(self.search, self.problem)
 
     def play(self, until: int = MAX_EVALUATIONS) -> None:

@@ -1,4 +1,4 @@
-"""No point is paid for twice, but a failure may be a passing one."""
+"""No point is paid for twice, but to check for noise, or after a failure that may be passing."""
 
 import collections
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +17,11 @@ def tuning(p):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_adaptive_repeats_no_point_of_a_mixed_space(seed):
-    seen = []
-    ds.minimize(lambda p: seen.append((*p.values(),)) or tuning(p), MIXED, max_evals=100, rng=seed)
-    assert len(set(seen)) == len(seen) == 100
+@pytest.mark.parametrize(("noisy", "repeats"), [(None, 1), (False, 0)])
+def test_adaptive_repeats_a_point_of_a_mixed_space_only_to_check_it(seed, noisy, repeats):
+    seen, options = [], {"max_evals": 100, "noisy": noisy, "rng": seed}
+    ds.minimize(lambda p: seen.append((*p.values(),)) or tuning(p), MIXED, **options)
+    assert len(set(seen)) + repeats == len(seen) == 100
 
 
 @pytest.mark.parametrize("method", ["adaptive", "pso"])
@@ -36,13 +37,15 @@ def test_a_failed_point_is_tried_again(method, failure):
             return failure
         return (x[0] - 7) ** 2
 
-    result = ds.minimize(flaky, TWENTY, method=method, on_error="skip", max_evals=100, rng=0)
+    result = ds.minimize(
+        flaky, TWENTY, method=method, on_error="skip", noisy=False, max_evals=100, rng=0
+    )
     assert (result.x.tolist(), result.n_failed) == ([7], 1)
     assert calls - collections.Counter(set(calls)) == {7: 1}
 
 
 def test_a_point_that_always_fails_is_given_up():
-    result = ds.minimize(lambda x: np.nan if x[0] < 6 else x[0], TWENTY, max_evals=100, rng=0)
+    result = ds.minimize(lambda x: np.nan if x[0] < 6 else x[0], TWENTY, noisy=False, rng=0)
     assert (result.fun, result.nfev, result.n_failed) == (6, 15 + 3 * 5, 3 * 5)
     assert "every point" in result.message
 
@@ -63,7 +66,9 @@ def test_workers_do_not_change_which_points_are_paid_for(method):
 def test_an_asynchronous_run_tries_each_point_once():
     with ThreadPoolExecutor(8) as executor:
         result = ds.minimize(lambda x: x[0], TWENTY, workers=executor)
-    assert sorted(result.trials["x0"]) == list(range(1, 21))
+    assert set(result.trials["x0"]) == set(range(1, 21))
+    assert result.nfev <= 20 + 2
+    assert "every point" in result.message
 
 
 def test_an_optimizer_still_gives_points_when_all_were_tried():

@@ -6,12 +6,12 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from driftswarm.checkpoints import file, journal, remeasure, snapshot
 from driftswarm.constraints.feasibility import Feasibility
-from driftswarm.engine.fit import FitLink
 from driftswarm.engine.method import Method
 from driftswarm.engine.trial import Trial
 from driftswarm.running.ask_tell import AskTell
@@ -50,15 +50,15 @@ class Checkpointer:
         feasibility: Feasibility | None,
         maximize: bool,
         limits: Limits,
-        fit: FitLink | None,
+        **options: Any,
     ) -> AskTell | None:
         if self._stored is None:
             return None
         snapshot.check(self._path, self._stored, space, maximize, method, feasibility)
         paid = self._stored.header["nfev"] + len(self._waiting) + len(self._journaled)
-        options = {"is_users_loop": False, "evaluations": max(limits.evaluations, paid)}
+        options |= {"is_users_loop": False, "evaluations": max(limits.evaluations, paid)}
         search, self._is_exact = snapshot.resume(
-            self._stored, space, method, feasibility, fit=fit, **options
+            self._stored, space, method, feasibility, **options
         )
         return search
 

@@ -11,17 +11,13 @@ from collections.abc import Callable
 import numpy as np
 
 from driftswarm.compiler.struct import Vector
+from driftswarm.engine.repeats import is_coarse
 from driftswarm.engine.trial import Trial
 from driftswarm.running.ask_tell import AskTell
 
 MOST_READINGS = 8
 DEVIATIONS = 5.0  # Of the noise, by which a stored reading may differ from the mean of new ones.
 ROUNDING = 1e-9  # A sum in another order, as on another number of threads, differs by less.
-
-
-def _is_coarse(reading: float) -> bool:
-    """A count or a rounded reading can repeat by chance, even under noise."""
-    return float(f"{reading:.6g}") == reading
 
 
 def reproduces(measure: Callable[[int], float], stored: float, luckiest_of: int = 1) -> bool:
@@ -40,7 +36,7 @@ def reproduces(measure: Callable[[int], float], stored: float, luckiest_of: int 
             noise, gap = statistics.stdev(readings), statistics.fmean(readings) - stored
             if -DEVIATIONS * noise <= gap <= (DEVIATIONS + luck) * noise:
                 return True
-            if noise == 0.0 and not _is_coarse(reading):
+            if noise == 0.0 and not is_coarse(reading):
                 return False
     return False
 

@@ -39,12 +39,14 @@ def take(search: AskTell) -> Checkpoint:
         "parameters": _parameters(method),
         "budget": search.search.budget,
         "informed": search.search.state.informed,
+        "noisy": search.search.noisy,
         "nfev": record.nfev,
         "n_failed": record.failures,
         "constraints": feasibility.describe() if feasibility else [],
     }
     best = {"x": record.best_variables.copy(), "fun": record.sign * record.best_value}
     best |= {"violation": record.best_violation, "nfev": record.best_evaluation}
+    best |= {"error": record.best_error, "noise": record.best_noise} if record.is_noisy else {}
     arrays: Arrays = {
         "points": search.search.waiting_points(),
         "out": search.points_in_flight(OPEN),
@@ -131,6 +133,7 @@ def resume(
     header, arrays = stored
     options |= {name: header[name] for name in ("maximize", "budget", "informed")}
     options |= {"feasibility": feasibility, "table": table_of(stored), "start": arrays.get("start")}
+    options.setdefault("noisy", header.get("noisy"))
     search = None
     if header["version"] == __version__:
         exact = AskTell(space, method, rng=0, **options)
@@ -156,10 +159,15 @@ def _carry_on(stored: Checkpoint, space: Space, method: Method, options: dict[st
     if method.limits_steps:  # It must go on from where it stands.
         x0 = next(iter([*arrays["out"][-1:], *arrays["points"][:1], *table.x[-1:]]), x0)
     options = options | {"rng": header["nfev"], "x0": x0, "earlier": earlier if has_best else None}
+    is_noisy = "error" in best and options["noisy"] is not False
+    options["noisy"] = is_noisy or options["noisy"]
     search = AskTell(space, method, **options)
     record = search.record
     if has_best:
         record.note(earlier[0], value, violation, int(best["nfev"]))
+    if is_noisy:
+        record.best_error, record.best_noise = float(best["error"]), float(best["noise"])
+        record.is_noisy = True
     record.history_length = length = len(arrays["history.nfev"])
     record.history_evaluations[:length] = arrays["history.nfev"]
     record.history_values[:length] = sign * arrays["history.fun"]

@@ -51,6 +51,10 @@ def minimize(
     max_evals: Annotated[int | None, typer.Option(help="Stop after so many runs.")] = None,
     max_time: Annotated[float | None, typer.Option(help="Stop after so many seconds.")] = None,
     target: Annotated[float | None, typer.Option(help="Stop at a value this good.")] = None,
+    noisy: Annotated[
+        bool | None,
+        typer.Option("--noisy/--no-noisy", help="Whether runs vary. By default it finds out."),
+    ] = None,
     workers: Annotated[int, typer.Option(help="Runs at once; -1 for every core.")] = 1,
     asynchronous: Annotated[
         bool | None,
@@ -93,6 +97,7 @@ def minimize(
             max_evals=max_evals,
             max_time=max_time,
             target=target,
+            noisy=noisy,
             workers=workers,
             asynchronous=asynchronous,
             timeout=timeout,

@@ -41,7 +41,7 @@ def _extras(result: "Result", count: int) -> dict[str, Any]:
 
 def as_json(result: "Result", variables: int, with_trials: bool) -> str:
     fields = {"x": result.x if _has_point(result) else None}
-    for name in ("fun", "violation", "nfev", "n_failed", "success", "message"):
+    for name in ("fun", "fun_error", "violation", "nfev", "n_failed", "success", "message"):
         fields[name] = json_safe(getattr(result, name))
     fields["extras"] = json_safe(_extras(result, variables))
     if with_trials:
@@ -59,6 +59,7 @@ def as_text(result: "Result", variables: int) -> str:
         lines = [
             f"best value: {result.fun}" if is_feasible else f"least violation: {result.violation}"
         ]
+        lines[0] += f" +/- {result.fun_error:.2g}" * (result.fun_error > 0)
         lines += [f"  {name} = {value}" for name, value in result.x.items()]
         lines += [f"{name}: {value}" for name, value in _extras(result, variables).items()]
     lines.append(f"evaluations: {result.nfev:,} ({result.n_failed:,} failed); {result.message}")

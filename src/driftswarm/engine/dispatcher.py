@@ -9,7 +9,7 @@ from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Matrix, Vector
 from driftswarm.engine.driver import Driver
 from driftswarm.engine.in_flight import OPEN, WITHDRAWN, InFlight
-from driftswarm.engine.method import UNASKED
+from driftswarm.engine.method import REPEAT, UNASKED
 from driftswarm.engine.objective import Objective
 from driftswarm.engine.repeats import NOWHERE, Repeats, are_equal
 from driftswarm.engine.sequencer import ANSWERED, OUT, REPEATED, RULED_OUT, WHOLE_BATCH, Sequencer
@@ -91,7 +91,7 @@ class Dispatcher(Sequencer):
             if self.is_constrained and self.violations[row] > 0.0:
                 self.fates[row], self.values[row] = RULED_OUT, math.inf
                 self.merits[row] = driver.note(variables, math.inf, self.violations[row], 0)
-            elif skips_repeats and self.is_repeat(variables):
+            elif skips_repeats and driver.tickets[row] < REPEAT and self.is_repeat(variables):
                 self.fates[row] = REPEATED
             else:
                 self.send(row, variables)

@@ -123,7 +123,18 @@ class Driver(Struct):
         measurement.violation = violation
         perform(self.accept_at, self.ticketed, ticket, point, merit)
         self.heed_changes()
+        if rarely(self.ticketed.noisy_best.is_new):
+            self.take_estimate()
         if self.state.converged and self.heeds_convergence:
+            self.until = 0
+
+    @kernel
+    def take_estimate(self) -> None:
+        estimate = self.ticketed.noisy_best
+        self.codec.decode(estimate.point, self.scratch)
+        self.record.adopt(self.scratch, estimate)
+        estimate.is_new = False
+        if estimate.merit <= self.target:
             self.until = 0
 
     @inline
@@ -150,7 +161,7 @@ class Driver(Struct):
     def note(self, variables: Vector, value: float, violation: float, evaluation: int) -> float:
         """`Record.note`, with the merit as the method is to see it."""
         merit = self.record.note(variables, value, violation, evaluation)
-        if merit <= self.target:
+        if merit <= self.target and not self.record.is_noisy:
             self.until = 0
         return self.as_seen(merit, value)
 

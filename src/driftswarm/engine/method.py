@@ -11,12 +11,15 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box, Codec
+from driftswarm.engine.estimate import Estimate
 from driftswarm.engine.fit import FitLink
+from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.random import Random, Seed
 from driftswarm.engine.settings import Settings
 
 START = 0  # A batch method's first phase: there are no values to read yet.
 UNASKED = -1  # The ticket of a point that the method did not propose, such as x0.
+REPEAT = 2**62  # From this ticket up, a point is evaluated even if it was tried before, or is out.
 MAX_PARTICLES = 1_000_000
 MAX_COORDINATES = 100_000_000
 
@@ -86,6 +89,9 @@ class State(Struct):
         """Fill in `best` and return True, if the best since the last known change will not do."""
         return False
 
+    def foresee(self, evaluations: int, target: float) -> None:
+        """The run will stop after so many more evaluations, or at this merit."""
+
     def action_probabilities(self) -> dict[str, float]:
         """The mean probability of each of the automata's actions."""
         return {}
@@ -119,6 +125,14 @@ class Measurement(Struct):
     violation: float = 0.0
     is_fresh: bool = True  # False if the point was never played: a repeat, or ruled out.
 
+    @inline
+    def breach(self, merit: float) -> float:
+        """The largest constraint, which unlike the violation can be averaged. -inf if none."""
+        breach = self.violation if merit < math.inf and not is_feasible(merit) else -math.inf
+        for constraint in self.constraints:
+            breach = constraint if constraint > breach else breach
+        return breach
+
 
 class TicketState(State):
     """A method that always has a new point, and takes outcomes in any order.
@@ -130,8 +144,10 @@ class TicketState(State):
 
     measurement: Measurement  # Of the outcome that is being accepted.
     repair: Vector  # The move that `constraints=` last made to a point. The method may clear it.
+    noisy_best: Estimate  # Once a method has given one, no single reading is the run's best.
     batch_size: int  # The most points that a caller who waits for all of them is given at once.
     has_more: bool = True  # `propose` clears this if the next point had better wait for outcomes.
+    wants_repeat: bool = False  # So the run goes on, even if every point has been tried.
 
     def propose(self, point: Row) -> int:
         """Fill in a point, and return any number from 0 up by which to know its outcome."""
@@ -156,6 +172,7 @@ class Task:
     budget: int | None = None
     period: int | None = None  # Evaluations between changes, for a paper's method that needs it.
     informed: bool = False
+    noisy: bool | None = None  # None if the user has not said.
     x0: Vector | None = None  # In the box. The driver makes it the first trial.
     earlier: Matrix | None = None  # A warm start's points in the box, from the best to the worst.
     fit: FitLink | None = None  # If the outcomes have residuals.
@@ -168,7 +185,8 @@ class Task:
 
     def ticket_fields(self, batch_size: int) -> dict[str, Any]:
         """The fields that every `TicketState` has."""
-        fields = {"box": self.box, "rng": self.rng, "informed": self.informed}
+        fields: dict[str, Any] = {"box": self.box, "rng": self.rng, "informed": self.informed}
+        fields["noisy_best"] = Estimate(point=np.zeros(self.box.dim))
         measurement, repair = Measurement(constraints=np.zeros(0)), np.zeros(self.box.dim)
         return fields | {"measurement": measurement, "repair": repair, "batch_size": batch_size}
 
@@ -180,6 +198,7 @@ class Method(Settings):
     dynamic: ClassVar[bool] = False  # Meant for problems that move.
     responds: ClassVar[bool] = False  # Detects changes, and can be informed of them.
     skips_repeats: ClassVar[bool] = False  # Also where only some variables are whole.
+    averages_noise: ClassVar[bool] = False  # It heeds `Task.noisy`, and gives a `noisy_best`.
     has_own_generator: ClassVar[bool] = False  # It uses `Task.seed`, not `Task.rng`.
 
     @property

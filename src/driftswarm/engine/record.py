@@ -8,6 +8,7 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Struct, Vector
+from driftswarm.engine.estimate import Estimate
 from driftswarm.engine.merit import PLAIN_BELOW, is_feasible, merit_of
 
 HISTORY_ROWS = 1024
@@ -25,6 +26,9 @@ class Record(Struct):
     best_violation: float = 0.0
     best_evaluation: int = 0  # Stays 0 for a point that `constraints=` ruled out.
     outdated: bool = False  # The best is from before a change, so any value replaces it.
+    is_noisy: bool = False  # The best is then the method's estimate, and no single reading.
+    best_error: float = 0.0
+    best_noise: float = 0.0
     nfev: int = 0
     failures: int = 0
     history_length: int = 0
@@ -57,13 +61,24 @@ class Record(Struct):
         """Take the outcome of that evaluation, or of none if it is 0. Return its merit."""
         merit = merit_of(value, violation)
         self.failures += evaluation > 0 and not math.isfinite(value + violation)
-        if merit < self.best_merit or (self.outdated and is_feasible(merit)):
+        is_better = merit < self.best_merit or (self.outdated and is_feasible(merit))
+        if is_better and not self.is_noisy:
             copy(self.best_variables, variables)
             self.best_merit, self.best_value, self.best_violation = merit, value, violation
             self.best_evaluation, self.outdated = evaluation, False
             if is_feasible(merit):
                 self.extend_history(value, evaluation)
         return merit
+
+    @inline
+    def adopt(self, variables: Vector, estimate: Estimate) -> None:
+        """The history is then of estimates, since the lucky readings before would mislead."""
+        self.history_length *= self.is_noisy
+        copy(self.best_variables, variables)
+        self.best_merit, self.best_value, self.best_violation = estimate.merit, estimate.value, 0.0
+        self.best_error, self.best_noise, self.is_noisy = estimate.error, estimate.noise, True
+        self.best_evaluation, self.outdated = self.nfev, False
+        self.extend_history(estimate.value, self.nfev)
 
     @inline
     def extend_history(self, value: float, evaluation: int) -> None:

@@ -34,6 +34,11 @@ def are_equal(one: Vector, other: Vector) -> bool:
     return differences == 0
 
 
+def is_coarse(reading: float) -> bool:
+    """A count or a rounded reading can repeat by chance, even under noise."""
+    return float(f"{reading:.6g}") == reading
+
+
 class Repeats(Struct):
     """An index of the table's lasting rows."""
 
@@ -50,11 +55,12 @@ class Repeats(Struct):
     settled: int = 0  # Points that will not be tried again.
 
     @classmethod
-    def of(cls, trials: Trials, remembers: bool, earlier: int) -> "Repeats":
+    def of(cls, trials: Trials, remembers: bool, earlier: int, size: float) -> "Repeats":
+        """`size` is that of a discrete space, or else 0."""
         rows = trials.head if remembers else earlier
         return cls(
             trials=trials,
-            slots=np.zeros(2 << rows.bit_length(), np.int64),
+            slots=np.zeros(2 << int(min(rows, earlier + (size or rows))).bit_length(), np.int64),
             attempts=np.zeros(rows, np.int64),
             remembers=remembers,
             earlier=earlier,

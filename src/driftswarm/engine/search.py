@@ -54,6 +54,7 @@ class Search:
         budget: int | None = None,
         period: int | None = None,
         informed: bool = False,
+        noisy: bool | None = None,
         x0: Vector | None = None,
         given: Sequence[Vector] = (),
         earlier: Matrix | None = None,
@@ -81,12 +82,14 @@ class Search:
             budget=budget,
             period=period,
             informed=informed and method.responds,
+            noisy=noisy,
             x0=None if start is None else codec.encode(start),
             earlier=None if earlier is None else _encoded(codec, earlier[:MOST_EARLIER]),
             fit=fit,
             rules=rules,
         )
         self.method, self.budget, self.names = method.fitted(task), budget, names
+        self.noisy = noisy
         self.state: Any = self.method.start(task)
         self.has_tickets = isinstance(self.state, TicketState)
         self.record = Record.empty(variables, maximize)
@@ -194,6 +197,7 @@ class Search:
             self._plain_codec,
             rng=np.random.SeedSequence([self.nfev, *self.state.rng.words.tolist()]),
             budget=self.budget,
+            noisy=self.record.is_noisy or self.noisy,
             x0=None if best is None else best.x,
             names=self.names,
         )

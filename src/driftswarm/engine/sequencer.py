@@ -35,10 +35,13 @@ class Sequencer(Struct):
     check_is_out: bool = False  # A warm start's best point is being measured.
 
     @inline
+    def is_exhausted(self) -> bool:
+        return self.repeats.settled >= self.size and not self.driver.ticketed.wants_repeat
+
+    @inline
     def is_stalled(self) -> bool:
         is_between_batches = self.batch_number != self.driver.batches
-        is_spent = self.repeats.settled >= self.size
-        return is_spent or (is_between_batches and self.streak >= self.patience)
+        return self.is_exhausted() or (is_between_batches and self.streak >= self.patience)
 
     @kernel
     def enter_batch(self) -> None:

@@ -152,7 +152,8 @@ class Trials(Struct):
         held = slice(len(self.values) if self.has_wrapped else self.at)
         columns = self.numbers, self.variables, self.values, self.violations, self.seconds
         table = Table(*columns).at(held)
-        if record.best_evaluation and record.best_evaluation not in table.nfev:
+        is_a_trial = record.best_evaluation and not record.is_noisy
+        if is_a_trial and record.best_evaluation not in table.nfev:
             best = record.best_evaluation, record.best_variables, record.best_value
             table = table.joined([Trial(*best, violation=record.best_violation)])
         table = table.at(np.argsort(table.nfev, kind="stable"))

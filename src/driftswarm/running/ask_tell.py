@@ -43,14 +43,18 @@ class AskTell:
         self.space, self.method, self.feasibility = space, method, feasibility
         self.start, codec, width = start, space.codec(start), len(space.names)
         size = 0.0 if method.dynamic else codec.size()
-        # A user's loop gets every point of a paper's method.
+        # A user's loop gets every point of a paper's method, and so does a noisy objective.
+        noisy = options.get("noisy")
         self.remembers = bool(
-            (size or codec.steps.any()) if method.skips_repeats else size and not is_users_loop
+            (size or codec.steps.any())
+            if method.skips_repeats
+            else size and not (is_users_loop or noisy)
         )
         self.earlier = 0 if table is None else int(np.sum(table.nfev == 0))
         head = min(most_trials(width, size > 0), evaluations or math.inf)
         head = 0 if is_users_loop and method.dynamic else head  # Its past is soon out of date.
-        head = min(head, ATTEMPTS * size) if self.remembers and size else head
+        may_repeat = not self.remembers or (method.averages_noise and noisy is not False)
+        head = head if may_repeat or not size else min(head, ATTEMPTS * size)
         self.trials = Trials.empty(width, int(head) + self.earlier)
         names = space.names if space.is_named else None
         options["rules"] = None if feasibility is None else feasibility.excesses
@@ -76,20 +80,25 @@ class AskTell:
             options["table"] = None if method.dynamic else known
         return cls(space, method, start=next(iter(starts), None), **options)
 
-    def defer_points(self) -> None:
-        """Have the table get its points when it is read, by running the search again."""
+    def defer_points(self, foreseen: tuple[int, float]) -> None:
+        """Have the table get its points when it is read, by running the search again.
+
+        `foreseen` is what the method is told of the run's end.
+        """
         start, (source, state) = self._start, self._seed
 
         def replay(trials: Trials, values: Vector) -> None:
             again = type(source)()
             again.state = state
-            start(trials=trials, rng=np.random.Generator(again)).replay(values)
+            search = start(trials=trials, rng=np.random.Generator(again))
+            search.state.foresee(*foreseen)
+            search.replay(values)
 
         self.trials.defer_points(replay)
 
     @functools.cached_property
     def dispatcher(self) -> Dispatcher:
-        repeats = Repeats.of(self.trials, self.remembers, self.earlier)
+        repeats = Repeats.of(self.trials, self.remembers, self.earlier, self.driver.codec.size())
         return Dispatcher.on(
             self.driver, repeats, self.feasibility is not None, self.method.skips_repeats
         )

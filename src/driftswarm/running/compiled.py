@@ -60,7 +60,7 @@ class CompiledLoop:
         is_quick = self.is_usable and (function.batch or self._compiled is not None)
         can_replay = not (is_saved or search.skips_points or search.method.has_own_generator)
         if is_quick and can_replay and search.trials.variables.nbytes > WORTH_DEFERRING:
-            search.defer_points()
+            search.defer_points(limits.foreseen(search))
 
     def step(self) -> None:
         """Go on until Python has something to decide, or for about 50 ms."""

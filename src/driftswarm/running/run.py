@@ -3,7 +3,9 @@
 import contextlib
 from typing import TYPE_CHECKING
 
+from driftswarm.engine.search import Best
 from driftswarm.result import Result, result_of
+from driftswarm.running import closing
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.callback import as_stopper
 from driftswarm.running.compiled import CompiledLoop
@@ -29,6 +31,8 @@ class Run:
     ) -> None:
         self._search, self._limits, self._options = search, limits, options
         self._checkpointer = checkpointer
+        self._estimate: tuple[Best, float] | None = None
+        limits.keep_back(closing.kept_back(search, limits))
         self._scheduler = Scheduler(function, search, limits, options)
         is_saved = checkpointer is not None
         self._compiled = CompiledLoop(function, search, limits, options, self._scheduler, is_saved)
@@ -44,6 +48,8 @@ class Run:
                 is_verified = True
                 self._open(resources)
                 stop = self._until_stopped()
+                if self._limits.kept_back:
+                    self._estimate = closing.read_again(self._search, self._scheduler, self._limits)
         except BaseException as error:
             if is_verified or not isinstance(error, Exception):  # A refusal has no result.
                 vars(error)["result"] = result = self._final(f"stopped by {type(error).__name__}")
@@ -94,7 +100,8 @@ class Run:
     def _result(self, reason: str) -> Result:
         search, feasibility = self._search, self._search.feasibility
         error = self._scheduler.first_error or (feasibility.first_error if feasibility else None)
-        return result_of(search.search, search.space, reason, self._limits.target, error)
+        target = self._limits.target
+        return result_of(search.search, search.space, reason, target, error, self._estimate)
 
     def _final(self, reason: str) -> Result:
         """With the trials that finished out of turn, unless the target came before them."""

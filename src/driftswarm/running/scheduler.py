@@ -102,6 +102,15 @@ class Scheduler:
         (finished,) = self.pool.run([((0,), point if self._batch else point[0])])
         return Trial.of(0, variables, self._answers(finished)[0], finished.seconds)
 
+    def repeat(self, variables: Vector, count: int) -> None:
+        """So many trials of one point, which are counted and told like any other."""
+        self._last_job = self._record.nfev
+        self._submit(np.tile(variables, (max(count, 0), 1)))
+        while self._running:
+            for finished in self.pool.wait():
+                self._collect(finished)
+        self.tell_waiting()
+
     def step(self) -> None:
         """Supply the workers, and wait for at least one trial."""
         is_held_back = self._supply()
@@ -135,7 +144,8 @@ class Scheduler:
         return False
 
     def _allowance(self) -> int:
-        return 0 if self._has_target else self._limits.evaluations - self._last_job
+        is_over = self._has_target and not self._record.is_noisy
+        return 0 if is_over else self._limits.evaluations - self._last_job
 
     def _submit(self, points: Matrix) -> None:
         jobs = []

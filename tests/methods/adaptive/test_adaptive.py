@@ -95,7 +95,9 @@ def test_with_no_budget_it_stops_by_itself(kind):
     noise = np.random.default_rng(0).normal
     functions = {"bowl": bowl, "flat": lambda x: 1.0, "noise": lambda x: bowl(x) + noise()}
     result = ds.minimize(functions.get(kind, lambda x: np.nan), [(-5, 5)] * 2, rng=0)
-    assert result.message.endswith("gave up" if kind == "failures" else "converged")
+    assert {"failures": "gave up", "noise": "no further gain"}.get(
+        kind, "converged"
+    ) in result.message
     assert 4000 <= result.nfev < 50_000
     assert kind != "bowl" or result.fun < 1e-20
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from driftswarm.engine.method import Method, Task
 from driftswarm.engine.settings import parameter
+from driftswarm.methods.adaptive.noise.check import NoiseCheck
 from driftswarm.methods.adaptive.start import exact_search
-from driftswarm.methods.adaptive.state import AdaptiveState
 
 MAX_VARIABLES = 10_000  # BFGS holds a square matrix: 800 MB at this size.
 
@@ -15,6 +15,7 @@ class Adaptive(Method):
 
     name = "adaptive"
     skips_repeats = True
+    averages_noise = True
 
     particles: int | None = parameter(None, 1, 4096)  # Points in a batch. Unset: as few as pay.
     # The other two hold the probabilities still, to show what learning adds.
@@ -23,9 +24,9 @@ class Adaptive(Method):
     def default_budget(self, dim: int) -> None:
         return None
 
-    def start(self, task: Task) -> AdaptiveState:
+    def start(self, task: Task) -> NoiseCheck:
         if (dim := task.box.dim) > MAX_VARIABLES:
             raise ValueError(
                 f"adaptive takes at most {MAX_VARIABLES:,} variables, not {dim:,}; try 'dpsola'"
             )
-        return exact_search(task, self.particles, self.steering)
+        return NoiseCheck.around(exact_search(task, self.particles, self.steering), task)

@@ -1,0 +1,1 @@
+"""Noticing noise, and searching under it."""

@@ -1,0 +1,214 @@
+"""The exact search, with a repeat now and then. If one differs, the noisy search takes over."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftswarm.compiler.callbacks import call_python
+from driftswarm.compiler.jit import inline, kernel, rarely
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Address, Row, Struct
+from driftswarm.engine.merit import is_feasible
+from driftswarm.engine.method import REPEAT, UNASKED, Measurement, Task, TicketState
+from driftswarm.engine.repeats import is_coarse
+from driftswarm.methods.adaptive.noise.delegate import UNKNOWN, Budget, Delegate
+
+CHECK = REPEAT + REPEAT // 2  # The first check's ticket.
+# The evaluations before the first check and the second. From then on they double.
+FIRST_CHECK, SECOND_CHECK = 4, 100
+THIRD_DISCRETE_CHECK = 5000  # Here a user expects no point to be paid for twice.
+# Counts can agree by chance, and passes and failures mostly do, so their checks come sooner.
+COARSE_GROWTH, TWO_VALUED_GROWTH, TWO_VALUED_CHECKS = 3.0, 1.3, 8
+LEAST_WAIT, WAITS = 16, 3  # For a check's outcome: evaluations, and times the number that are out.
+JITTER = 1e-12  # Of the values' size. A sum in another order differs by less.
+
+
+class Reading(Struct):
+    point: Row
+    merit: float
+    value: float = math.nan
+    constraints: float = 0.0  # Their sum, which shows the noise of any.
+    is_repeated: bool = True
+
+    @inline
+    def take(self, point: Row, merit: float, measurement: Measurement) -> None:
+        copy(self.point, point)
+        self.merit, self.value, self.is_repeated = merit, measurement.value, False
+        self.constraints = 0.0
+        for k in range(len(measurement.constraints)):
+            self.constraints += measurement.constraints[k]
+
+
+class NoiseCheck(TicketState):
+    """It repeats only points of its own, since x0's last bits may not survive the box."""
+
+    unexported = ("is_wanted",)
+
+    search: Delegate
+    budget: Budget
+    best: Reading
+    worst: Reading  # Since it was last repeated.
+    original: Reading  # Of the latest check,
+    repeat: Reading  # and its outcome.
+    size: float  # Of a discrete space, or else infinite.
+    is_wanted: bool  # The user has not said whether there is noise, and none has been found.
+    prepare_at: Address = 0
+    judge_at: Address = 0
+    count: int = 0  # Evaluations that gave an outcome.
+    answered: int = 0  # With those that failed.
+    due: float = FIRST_CHECK
+    issued: int = 0
+    repeats_best: bool = True
+    agreements: int = 0
+    first_merit: float = math.nan  # The first two different ones.
+    second_merit: float = math.nan
+    is_two_valued: bool = True
+
+    @classmethod
+    def around(cls, exact: TicketState, task: Task) -> Self:
+        shared: dict[str, Any] = {"measurement": exact.measurement, "repair": exact.repair}
+        size, merits = task.codec.size() or math.inf, (math.inf, -math.inf, math.nan, math.nan)
+        best, worst, original, repeat = (
+            Reading(point=padded(task.box.dim), merit=each) for each in merits
+        )
+        check = cls(
+            **task.ticket_fields(exact.batch_size) | shared,
+            best=best,
+            worst=worst,
+            original=original,
+            repeat=repeat,
+            search=Delegate.to(exact),
+            budget=Budget(),
+            has_more=exact.has_more,
+            size=size,
+            due=min(FIRST_CHECK, size),
+            is_wanted=task.noisy is None,
+        )
+        prepare, judge = check.prepare, check.judge
+        vars(check).update(exact=exact, task=task, kept_alive=(prepare, judge))
+        check.prepare_at, check.judge_at = id(prepare), id(judge)
+        if task.noisy:
+            check.start_noisy_search()
+        return check
+
+    @property
+    def exact(self) -> Any:
+        return vars(self)["exact"]
+
+    @kernel
+    def propose(self, point: Row) -> int:
+        self.budget.spent += 1
+        if rarely(self.is_wanted and self.wants_repeat):
+            call_python(self.prepare_at)
+            copy(point, self.original.point)
+            return CHECK + self.issued
+        return self.search.propose(self, point)
+
+    @kernel
+    def accept(self, ticket: int, point: Row, value: float) -> None:
+        is_fresh = self.measurement.is_fresh
+        self.budget.spent += is_fresh - (ticket != UNASKED)
+        self.answered += is_fresh
+        if rarely(ticket >= CHECK):
+            if self.is_wanted and ticket == CHECK + self.issued:
+                self.repeat.take(point, value, self.measurement)
+                call_python(self.judge_at)
+            return
+        self.search.accept(ticket, point, value)
+        self.converged = self.search.state.converged
+        if self.is_wanted:
+            if is_fresh and value < math.inf:
+                self.watch(ticket, point, value)
+            is_due = self.count >= self.due and self.best.merit < math.inf
+            self.wants_repeat = is_due and self.second_merit == self.second_merit
+
+    @inline
+    def watch(self, ticket: int, point: Row, merit: float) -> None:
+        self.count += 1
+        if self.is_two_valued and merit != self.first_merit and merit != self.second_merit:
+            self.is_two_valued = math.isnan(self.second_merit)
+            self.first_merit, self.second_merit = merit, self.first_merit
+        if ticket != UNASKED and merit < self.best.merit:
+            self.best.take(point, merit, self.measurement)
+        if ticket != UNASKED and merit > self.worst.merit:
+            self.worst.take(point, merit, self.measurement)
+
+    def prepare(self) -> float:
+        """A lucky outlier would be the best reading, and an unlucky one the worst."""
+        takes_turns = self.is_two_valued and self.issued % 2 == 0
+        is_best = not (self.best.is_repeated and not takes_turns) or self.worst.merit == -math.inf
+        chosen = self.best if is_best else self.worst
+        self.original.restore(chosen.export())
+        self.repeats_best = is_best
+        self.due = self.count + LEAST_WAIT + WAITS * (self.budget.spent - self.answered)
+        self.issued, self.wants_repeat, chosen.is_repeated = self.issued + 1, False, True
+        if not (is_best or self.is_two_valued):
+            self.worst.merit = -math.inf
+        return 0.0
+
+    def judge(self) -> float:
+        original, repeat = self.original, self.repeat
+        if repeat.merit == math.inf or not np.array_equal(original.point, repeat.point):
+            self.due = max(self.due, 2 * self.count)
+            return 0.0
+        gap = abs(repeat.value - original.value)
+        size = max(abs(original.value), min(abs(self.first_merit), abs(self.second_merit)))
+        size = size if is_feasible(size) else abs(original.value)
+        breach = abs(repeat.constraints - original.constraints)
+        if JITTER * size < gap < math.inf or breach > JITTER * max(abs(original.constraints), 1.0):
+            self.take_over(gap if gap < math.inf else 0.0, size)
+        else:
+            self.agreements += 1
+            self.due = self.next_due()
+            self.wants_repeat = self.count >= self.due
+        return 0.0
+
+    def next_due(self) -> float:
+        """A discrete space is checked again as its last point is tried, before the run ends."""
+        count, is_discrete = self.count, self.size < math.inf
+        if self.is_two_valued:
+            last = self.size if self.agreements < TWO_VALUED_CHECKS else math.inf
+            return min(TWO_VALUED_GROWTH * count, last)
+        if is_discrete and self.agreements == 1:
+            return min(SECOND_CHECK, self.size) if count < self.size else math.inf
+        if is_discrete:
+            return max(THIRD_DISCRETE_CHECK, 2 * count)
+        if is_coarse(self.best.value) and is_coarse(self.first_merit):
+            return min(COARSE_GROWTH * count, max(SECOND_CHECK, 2 * count))
+        return max(SECOND_CHECK, 2 * count)
+
+    def take_over(self, gap: float, size: float) -> None:
+        """The second reading did not choose its point, so it is the first estimate."""
+        best, planner = self.best, self.start_noisy_search()
+        known = self.repeat if self.repeats_best else best
+        planner.take_over(best.point, best.merit, gap / math.sqrt(2.0), size)
+        if is_feasible(known.merit):
+            planner.readings.publish_one(known.point, known.value)
+
+    def start_noisy_search(self) -> Any:
+        from driftswarm.methods.adaptive.noise.search import NoisySearch
+
+        task = vars(self)["task"]
+        search = NoisySearch.beside(self.exact, task, self.budget, self.noisy_best)
+        search.planner.begin(task.x0)
+        self.search.switch_to(search)
+        self.is_wanted, self.wants_repeat, self.converged = False, True, False
+        return search.planner
+
+    def foresee(self, evaluations: int, target: float) -> None:
+        self.budget.evaluations = min(self.answered + evaluations, UNKNOWN)
+        self.budget.target = target
+
+    def restore(self, exported: Mapping[str, NDArray[Any]]) -> None:
+        was_noisy = any(name.startswith("search.state.plan.") for name in exported)
+        if was_noisy and self.search.state is self.exact and vars(self)["task"].noisy is None:
+            self.start_noisy_search()
+        super().restore(exported)
+        self.wants_repeat &= self.is_wanted or self.search.state is not self.exact
+
+    def action_probabilities(self) -> dict[str, float]:
+        probabilities: dict[str, float] = self.exact.action_probabilities()
+        return probabilities

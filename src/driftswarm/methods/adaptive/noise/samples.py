@@ -1,0 +1,97 @@
+"""The noisy search's latest trials, and what a quadratic through them does for its strategy."""
+
+import contextlib
+import math
+from typing import Self
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.struct import Ints, Matrix, Row, Rows, Struct, Vector
+from driftswarm.engine.merit import PLAIN_BELOW
+from driftswarm.methods.adaptive.noise import surface
+from driftswarm.methods.adaptive.noise.race import Choices
+from driftswarm.methods.adaptive.noise.strategy import WIDEST, Strategy
+
+MOST_ROWS, LEAST_ROWS, MOST_COORDINATES = 1024, 64, 50_000
+POINTS_A_TERM, WINDOW = 3, 0.6  # A fit takes so many points, or this share of all if that is more.
+MOST_FAILURES = 0.25  # With a larger share, the minimum may lie where the objective fails.
+LONGEST_STEP = 2.0  # In radii of the distribution.
+SHRINKAGE = 0.5  # Of a step, by the share of its promised gain that may be noise.
+RESHAPING = 0.5  # The power of the Hessian that the covariance takes on.
+# After a step, the samples need be no wider than so many errors of the minimum's place, or than
+# where they rise by so many times the noise.
+ERRORS, RISE, NARROWEST = 2.0, 2.0, 0.3
+
+
+class Samples(Struct):
+    points: Rows  # A ring.
+    merits: Vector
+    count: int = 0
+    bound_at: int = 0  # The count when a constraint last bore on one.
+
+    @classmethod
+    def empty(cls, dim: int) -> Self:
+        rows = max(min(MOST_ROWS, MOST_COORDINATES // dim), LEAST_ROWS)
+        return cls(points=padded(rows, dim), merits=np.zeros(rows))
+
+    @inline
+    def add(self, point: Row, merit: float) -> None:
+        copy(self.points[self.count % len(self.merits)], point)
+        self.merits[self.count % len(self.merits)] = merit
+        self.count += 1
+
+    def latest(self, count: float) -> tuple[Matrix, Vector]:
+        first = self.count - int(min(count, self.count, len(self.merits)))
+        rows = np.arange(first, self.count) % len(self.merits)
+        return self.points[rows], self.merits[rows]
+
+    def guide(self, strategy: Strategy, axes: Ints, choices: Choices) -> bool:
+        """Move the strategy to the minimum. True if that was so sure that it soon will be again.
+
+        The strategy has these `axes`. Only points with the leading options count.
+        """
+        dim = len(axes)
+        if dim > surface.MAX_VARIABLES:
+            return False
+        points, merits = self.latest(
+            max(POINTS_A_TERM * surface.terms(dim) + 20, WINDOW * self.count)
+        )
+        is_valid = merits < math.inf
+        is_bound = self.bound_at > self.count - len(merits) / 2
+        if is_bound or np.count_nonzero(is_valid) < (1.0 - MOST_FAILURES) * len(merits):
+            return False
+        is_valid = (merits < PLAIN_BELOW) & (points == choices.leading)[:, choices.axes].all(axis=1)
+        if np.count_nonzero(is_valid) < 2 * dim + 8:
+            return False
+        with (
+            contextlib.suppress(np.linalg.LinAlgError, FloatingPointError),
+            np.errstate(all="raise", under="ignore"),
+        ):
+            offsets = points[is_valid][:, axes] - strategy.average
+            draws = np.linalg.inv(strategy.cma.scale * strategy.cma.shape).T @ offsets.T
+            quadratic = surface.fit(draws, merits[is_valid])
+            return quadratic is not None and _step(strategy, quadratic)
+        return False
+
+
+def _step(strategy: Strategy, quadratic: surface.Quadratic) -> bool:
+    cma, origin, inverse = strategy.cma, strategy.average, quadratic.inverse
+    frame, curvatures, axes = cma.scale * cma.shape, quadratic.curvatures, quadratic.axes
+    newton = -inverse @ quadratic.gradient
+    gain = float(-quadratic.gradient @ newton) + 1e-300
+    error = abs(float(np.sum(quadratic.gradient_covariance * inverse)))
+    limits = cma.box.low - origin, cma.box.high - origin
+    step, is_held = surface.held_within(newton @ frame, frame.T @ inverse @ frame, *limits)
+    radii = math.sqrt(np.mean((np.linalg.solve(frame.T, step) if is_held.any() else newton) ** 2))
+    step *= LONGEST_STEP / max(radii, LONGEST_STEP) * max(1.0 - SHRINKAGE * error / gain, 0.0)
+    needed = math.sqrt(max(ERRORS**2 * error, 2 * RISE * quadratic.noise) / curvatures.sum())
+    narrowing = min(max(needed, NARROWEST), 1.0) if radii < LONGEST_STEP else 1.0
+    stretches = (curvatures / np.exp(np.log(curvatures).mean())) ** (-RESHAPING / 2)
+    shape = cma.shape if is_held.any() else (axes * stretches) @ axes.T @ cma.shape
+    size = math.sqrt(np.sum(shape**2) / len(shape))
+    width = min(cma.scale * narrowing * size, WIDEST)
+    cma.shape[:], cma.width, cma.scale = shape, width, width / size
+    strategy.average[:], strategy.has_moved = origin + step, True
+    return narrowing < 0.5
