@@ -1,0 +1,125 @@
+"""Random changes that suit each kind of variable."""
+
+import math
+
+import numpy as np
+
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Flags, Ints, Row, Struct
+from driftswarm.engine.box import Codec
+from driftswarm.engine.method import Task
+from driftswarm.engine.random import Random
+
+ANOTHER_CHANGE = 0.4  # The chance that a change is followed by one more.
+WIDEST, DECADES = 0.4, 1.3  # A step's scale is log-uniform, over so many decades below the widest.
+DOUBLING, SAME_WAY = 0.3, 0.25  # The chances of those, in `count_on`.
+NO_AXIS = -1
+
+
+class Mutation(Struct):
+    """Its points lie in the middles of their cells, and in a periodic variable's middle turn."""
+
+    unexported = ("codec",)
+
+    codec: Codec
+    rng: Random
+    options: Ints  # How many each unordered choice has; 0 for any other coordinate.
+    counters: Ints  # The other whole coordinates.
+    is_absent: Flags  # At the point that was last marked.
+
+    @classmethod
+    def of(cls, task: Task) -> "Mutation":
+        codec = task.codec
+        options = (np.diff(codec.starts) * codec.is_unordered)[codec.free]
+        return cls(
+            codec=codec,
+            rng=task.rng,
+            options=options,
+            counters=np.flatnonzero((task.steps > 0.0) & (options == 0)),
+            is_absent=np.zeros(task.box.dim, np.bool_),
+        )
+
+    @kernel
+    def rank(self, k: int, coordinate: float) -> float:
+        return self.codec.own(k, coordinate)
+
+    @kernel
+    def place(self, k: int, rank: float) -> float:
+        codec = self.codec
+        coordinate = codec.coordinate(codec.free[k], rank)
+        return float(min(max(coordinate, codec.box.low[k]), codec.box.high[k]))
+
+    @inline
+    def is_whole(self, k: int) -> bool:
+        return bool(self.codec.steps[k] > 0.0)
+
+    @kernel
+    def snapped(self, k: int, coordinate: float) -> float:
+        codec = self.codec
+        if self.is_whole(k) or codec.is_periodic[codec.free[k]]:
+            return self.place(k, self.rank(k, coordinate))
+        return float(min(max(coordinate, codec.box.low[k]), codec.box.high[k]))
+
+    @kernel
+    def snap(self, point: Row) -> None:
+        for k in range(len(point)):
+            point[k] = self.snapped(k, point[k])
+
+    @kernel
+    def mark_absent(self, point: Row) -> None:
+        codec = self.codec
+        if len(codec.conditions.children):
+            copy(codec.point, point)
+            codec.translate()
+            for k in range(len(point)):
+                self.is_absent[k] = codec.is_absent[codec.free[k]]
+
+    @kernel
+    def scatter(self, point: Row) -> None:
+        self.codec.box.scatter(point, self.rng)
+        self.snap(point)
+
+    @kernel
+    def changed(self, k: int, coordinate: float, scale: float) -> float:
+        """Another option, or a normal step. A whole variable goes at least next door."""
+        rng, options = self.rng, self.options[k]
+        if options > 0:
+            option = int(self.rank(k, coordinate)) + 1 + rng.below(options - 1)
+            return self.place(k, float(option % options))
+        step = scale * rng.normal()
+        moved = self.snapped(k, coordinate + step)
+        if self.is_whole(k):
+            rank = self.rank(k, coordinate)
+            for side in (step, -step):
+                if self.rank(k, moved) == rank:
+                    moved = self.snapped(k, self.place(k, rank + math.copysign(1.0, side)))
+        return moved
+
+    @kernel
+    def mutate(self, point: Row, held: int) -> None:
+        """Change one or more of the variables that apply, but not coordinate `held`."""
+        rng, dim = self.rng, len(point)
+        scale = WIDEST * math.exp(-DECADES * math.log(10.0) * rng.uniform())
+        self.mark_absent(point)
+        for _ in range(4 * dim):
+            k = rng.below(dim)
+            if k != held and not self.is_absent[k]:
+                point[k] = self.changed(k, point[k], scale)
+                if rng.uniform() > ANOTHER_CHANGE:
+                    return
+
+    @kernel
+    def count_on(self, point: Row) -> None:
+        """Add a few units to a whole variable, and perhaps move the same number to or from others.
+
+        However wide its range, a whole variable is settled in single units. Under a constraint on
+        their sum, or in a narrow valley, none can move alone.
+        """
+        rng, units, is_done = self.rng, 2.0 * self.rng.below(2) - 1.0, False
+        while rng.uniform() < DOUBLING:
+            units *= 2.0
+        while not is_done:
+            k = self.counters[rng.below(len(self.counters))]
+            point[k] = self.place(k, self.rank(k, point[k]) + units)
+            units, is_done = units if rng.uniform() < SAME_WAY else -units, rng.below(2) == 0

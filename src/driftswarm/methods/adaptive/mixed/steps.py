@@ -1,0 +1,59 @@
+"""Cheap steps from the best point, and from the best point with each option."""
+
+import math
+from typing import Any, Self
+
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.struct import Row
+from driftswarm.engine.method import Task
+from driftswarm.methods.adaptive.mixed.elites import Elites
+from driftswarm.methods.adaptive.mixed.mutation import NO_AXIS, Mutation
+from driftswarm.methods.adaptive.move import Blackboard, Move
+
+CLAIM = 0.1  # Beside what the automaton gives, which sees no gain in an option that still trails.
+
+
+class MixedSteps(Move):
+    name = "mixed"
+
+    mutation: Mutation
+    elites: Elites
+
+    @classmethod
+    def of(cls, task: Task, board: Blackboard) -> Self:
+        return cls.on(board, **cls.fields(task))
+
+    @classmethod
+    def fields(cls, task: Task) -> dict[str, Any]:
+        mutation = Mutation.of(task)
+        return {"is_active": True, "mutation": mutation, "elites": Elites.of(mutation)}
+
+    @kernel
+    def step(self, point: Row) -> None:
+        mutation, elites, rng = self.mutation, self.elites, self.board.rng
+        copy(point, self.board.best)
+        if len(elites.axes) and rng.below(2) == 0:
+            slot = rng.below(len(elites.axes))
+            if elites.merits[slot] < math.inf:
+                copy(point, elites.points[slot])
+            point[elites.axes[slot]] = elites.places[slot]
+            mutation.mutate(point, elites.axes[slot])
+        elif len(mutation.counters) and rng.below(2) == 0:
+            mutation.count_on(point)
+        else:
+            mutation.mutate(point, NO_AXIS)
+
+    @kernel
+    def propose(self, point: Row) -> int:
+        self.step(point)
+        return 0
+
+    @kernel
+    def observe(self, index: int, serial: int, point: Row, merit: float) -> float:
+        self.elites.observe(point, merit)
+        return merit
+
+    @kernel
+    def review(self) -> None:
+        self.is_open, self.claim = self.board.best_value < math.inf, CLAIM
