@@ -11,7 +11,7 @@ from driftswarm.compiler.struct import Matrix
 from driftswarm.engine.trial import COLUMNS
 from driftswarm.engine.trials import Table, most_trials
 from driftswarm.outcome import Outcome, as_number
-from driftswarm.space import Space
+from driftswarm.space import Space, Variable
 
 MOST_ROWS = 2_000_000
 
@@ -35,8 +35,14 @@ def _check_columns(names: set[str], space: Space) -> None:
         )
 
 
+def _restored(value: Any, variable: Variable) -> Any:
+    """A DataFrame turns an option None into NaN."""
+    is_lost = _is_missing(value) and not isinstance(value, str)
+    return None if is_lost and any(o is None for o in getattr(variable, "options", ())) else value
+
+
 def _values(row: Row, space: Space) -> list[Any]:
-    values = [row.cells.get(name) for name in space.columns]
+    values = list(map(_restored, map(row.cells.get, space.columns), space.variables))
     absent = space.absent_from(values)
     for i, (name, variable) in enumerate(zip(space.columns, space.variables, strict=True)):
         if i in absent:

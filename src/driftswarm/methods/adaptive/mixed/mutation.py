@@ -13,7 +13,7 @@ from driftswarm.engine.random import Random
 
 ANOTHER_CHANGE = 0.4  # The chance that a change is followed by one more.
 WIDEST, DECADES = 0.4, 1.3  # A step's scale is log-uniform, over so many decades below the widest.
-DOUBLING, SAME_WAY = 0.3, 0.25  # The chances of those, in `count_on`.
+SAME_WAY = 0.25  # The chance that the next variable in `count_on` goes the same way as the last.
 NO_AXIS = -1
 
 
@@ -111,15 +111,18 @@ class Mutation(Struct):
 
     @kernel
     def count_on(self, point: Row) -> None:
-        """Add a few units to a whole variable, and perhaps move the same number to or from others.
+        """Change a whole variable, mostly by few units, and perhaps others by as many.
 
         However wide its range, a whole variable is settled in single units. Under a constraint on
         their sum, or in a narrow valley, none can move alone.
         """
-        rng, units, is_done = self.rng, 2.0 * self.rng.below(2) - 1.0, False
-        while rng.uniform() < DOUBLING:
-            units *= 2.0
-        while not is_done:
-            k = self.counters[rng.below(len(self.counters))]
+        rng, k = self.rng, self.counters[self.rng.below(len(self.counters))]
+        start = self.rank(k, point[k])
+        farthest = abs(self.rank(k, point[k] + WIDEST * rng.normal()) - start)
+        units = math.copysign(np.floor((farthest + 1.0) ** rng.uniform() ** 2), rng.normal())
+        while True:
             point[k] = self.place(k, self.rank(k, point[k]) + units)
-            units, is_done = units if rng.uniform() < SAME_WAY else -units, rng.below(2) == 0
+            if rng.below(2) == 0:
+                return
+            k = self.counters[rng.below(len(self.counters))]
+            units = units if rng.uniform() < SAME_WAY else -units
