@@ -29,7 +29,7 @@ def place(point):
 
 @pytest.mark.parametrize("method", ["adaptive", ds.PSO(particles=200)])
 def test_each_point_is_tried_once_with_the_variables_that_apply(method):
-    result = ds.minimize(place, SPACE, method=method, max_evals=1000, rng=0)
+    result = ds.minimize(place, SPACE, method=method, max_evals=1000, rng=0, noisy=False)
     assert sorted(result.trials["fun"]) == list(range(len(POINTS)))
     assert result.x == POINTS[0]
     assert "every point" in result.message
@@ -40,9 +40,11 @@ def test_each_point_is_tried_once_with_the_variables_that_apply(method):
 @pytest.mark.parametrize("source", ["result", "frame", "log", "checkpoint"])
 def test_earlier_trials_come_back_as_they_were(tmp_path, source):
     files = {"log": tmp_path / "log.csv", "checkpoint": tmp_path / "run"}
-    first = ds.maximize(place, SPACE, x0=POINTS[3], max_evals=5, rng=0, **files)
+    first = ds.maximize(place, SPACE, x0=POINTS[3], max_evals=5, rng=0, noisy=False, **files)
     sources = files | {"result": first, "frame": pd.DataFrame(first.trials)}
-    second = ds.maximize(place, SPACE, warm_start=sources[source], max_evals=100, rng=1)
+    second = ds.maximize(
+        place, SPACE, warm_start=sources[source], max_evals=100, rng=1, noisy=False
+    )
     assert first.trials["fun"][0] == 3
     assert sorted([*first.trials["fun"], *second.trials["fun"][1:]]) == list(range(len(POINTS)))
 

@@ -93,7 +93,7 @@ def test_the_points_do_not_depend_on_the_budget():
 
 @pytest.mark.parametrize("out", [8, 300])
 def test_points_in_flight_differ_and_may_be_lost_or_fail(out):
-    optimizer, seen = ds.Optimizer(GRID, "adaptive", rng=0), set()
+    optimizer, seen = ds.Optimizer(GRID, "adaptive", noisy=False, rng=0), set()
     for _ in range(6 + 200 // out):
         points = optimizer.ask(out)
         assert seen.isdisjoint(map(bytes, points))
