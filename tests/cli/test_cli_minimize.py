@@ -39,7 +39,7 @@ def test_maximize_from_x0():
     ("arguments", "message"),
     [
         (["--", "sh", "-c", "echo mesh >&2; exit 3", "{x}"], "mesh\ndriftswarm: error: sh -c"),
-        (["--", "echo", "loss={x}"], "on its last line, not a number"),
+        (["--", "echo", "epoch 3 loss={x}"], "on its last line, which has 2 numbers; --pick"),
         (["--", "echo", "{y}"], "never uses the variable {x}"),
         (["--", "./nothing-here", "{x}"], "was not found"),
         (["--var", "y=1", "--", "echo", "{x}"], "write --var as"),
@@ -78,6 +78,21 @@ def test_a_signal_saves_the_run_and_ends_the_program(tmp_path, how, workers):
         assert cli.wait(20) == 128 + how
     assert sleeping(started) == []
     assert (tmp_path / "run.ckpt").exists()
+
+
+def test_kill_9_ends_the_program_of_a_single_worker(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    script = "echo 7 loss {x}; mkdir first || { sleep 100 & wait; }"
+    command = [*COMMAND, "--var", "x=0:1", "--pick", "loss", "--", "sh", "-c", script]
+    with psutil.Popen(command, cwd=tmp_path) as cli:
+        while not (started := sleeping(cli.children(recursive=True))):
+            assert cli.poll() is None
+            time.sleep(0.02)
+        cli.kill()
+    deadline = time.monotonic() + 30
+    while sleeping(started) or list(tmp_path.glob("driftswarm-*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 BEAM = (

@@ -38,6 +38,12 @@ def minimize(
     ],
     variables: Annotated[list[str], typer.Option("--var", help=f"{FORMS}.")],
     maximize: Annotated[bool, typer.Option("--maximize", help="Seek the highest value.")] = False,
+    pick: Annotated[
+        str | None,
+        typer.Option(
+            help="Which number: the last after this word, or by its place on the last line."
+        ),
+    ] = None,
     method: Annotated[
         str | None, typer.Option(help="See: driftswarm list; or your own, as MODULE:NAME.")
     ] = None,
@@ -69,7 +75,7 @@ def minimize(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     trials: Annotated[bool, typer.Option("--trials", help="Print JSON, with every run.")] = False,
 ) -> None:
-    """Tune a program that prints a number on its last line.
+    """Tune a program that prints a number on its last line, as 0.3 or loss: 0.3.
 
     Or JSON: {"value": 1.5, "constraints": [-3.1], "stress": 0.9}.
 
@@ -77,7 +83,8 @@ def minimize(
     """
     from driftswarm import optimize
     from driftswarm.result import Result
-    from driftswarm.running.program import ProgramError, checked_command, run_program
+    from driftswarm.running.printed import as_pick
+    from driftswarm.running.program import ProgramError, program
 
     def report(result: Result) -> None:
         if as_json or trials:
@@ -87,26 +94,26 @@ def minimize(
 
     bounds = parse_bounds(variables)
     try:
-        result = (optimize.maximize if maximize else optimize.minimize)(
-            run_program,
-            bounds,
-            args=(checked_command(command, bounds), list(bounds)),
-            method=_method(method, parse_parameters(method_parameters)),
-            x0=parse_start(x0, bounds) if x0 else None,
-            warm_start=warm_start,
-            max_evals=max_evals,
-            max_time=max_time,
-            target=target,
-            noisy=noisy,
-            workers=workers,
-            asynchronous=asynchronous,
-            timeout=timeout,
-            on_error=on_error,  # type: ignore[arg-type]
-            checkpoint=checkpoint,
-            log=log,
-            progress=progress,
-            rng=seed,
-        )
+        with program(command, bounds, as_pick(pick)) as objective:
+            result = (optimize.maximize if maximize else optimize.minimize)(
+                objective,
+                bounds,
+                method=_method(method, parse_parameters(method_parameters)),
+                x0=parse_start(x0, bounds) if x0 else None,
+                warm_start=warm_start,
+                max_evals=max_evals,
+                max_time=max_time,
+                target=target,
+                noisy=noisy,
+                workers=workers,
+                asynchronous=asynchronous,
+                timeout=timeout,
+                on_error=on_error,  # type: ignore[arg-type]
+                checkpoint=checkpoint,
+                log=log,
+                progress=progress,
+                rng=seed,
+            )
     except (ProgramError, KeyboardInterrupt, ValueError) as error:
         if hasattr(error, "result"):
             report(error.result)

@@ -36,7 +36,7 @@ def terminate(pid: int, grace_seconds: float) -> None:
     processes = []
     try:
         with contextlib.suppress(psutil.Error):
-            processes = [psutil.Process(pid), *descendants([pid])]
+            processes = [root := psutil.Process(pid), *root.children(recursive=True)]
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 process.terminate()

@@ -1,15 +1,28 @@
-"""An outcome as a line of text: a number, or a JSON object."""
+"""The outcome in what a program prints: a number, alone or among words, or a JSON object."""
 
+import contextlib
 import json
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftswarm.outcome import Outcome
+from driftswarm.running import numbers_in_text
 
 EXAMPLE = '{"value": 1.5, "constraints": [-3.1]}'
 # C, awk and R spell these otherwise than Python's JSON does. Strings are matched to be skipped.
 _NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(nan|inf(?:inity)?)\b', re.IGNORECASE)
+# A terminal's colours and cursor moves, its titles and links, and its other escapes.
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])|[\x0e\x0f]"
+)
+SHOWN_CHARACTERS = 200
+
+
+class Printed(NamedTuple):
+    outcome: float | Outcome
+    line: str
+    wording: str  # The words round the number, if there are any.
 
 
 def _respelt(found: re.Match[str]) -> str:
@@ -33,10 +46,10 @@ def _number(what: str, given: Any) -> float:
     return float(str(given))  # A huge integer becomes infinite.
 
 
-def _from_fields(fields: dict[str, Any]) -> Outcome:
-    if "value" not in fields:
-        raise ValueError('it has no "value"')
-    value, constraints = _number('"value"', fields.pop("value")), fields.pop("constraints", None)
+def _from_fields(fields: dict[str, Any], key: str) -> Outcome:
+    if key not in fields:
+        raise ValueError(f'it has no "{key}", and --pick NAME takes another key')
+    value, constraints = _number(f'"{key}"', fields.pop(key)), fields.pop("constraints", None)
     for name in fields:
         if name.strip().lower() in ("constraint", "constraints"):  # It would bind nothing.
             raise ValueError(f'"{name}" must be spelt "constraints"')
@@ -51,16 +64,55 @@ def _from_fields(fields: dict[str, Any]) -> Outcome:
     return outcome
 
 
-def parse_outcome(line: str) -> float | Outcome:
-    """Or a ValueError whose text can follow the line in a message."""
-    line = line.strip()
-    if not line.startswith("{"):
-        try:
-            return math.nan if line == "null" else float(line)
-        except ValueError:
-            raise ValueError(f"not a number, nor one line of JSON such as {EXAMPLE}") from None
+def _from_json(line: str, key: str) -> Outcome:
     try:
         fields = json.loads(_NOT_FINITE.sub(_respelt, line), object_pairs_hook=_without_repeats)
-        return _from_fields(fields)
+        return _from_fields(fields, key)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"not JSON such as {EXAMPLE}: {error}") from None
+
+
+def _parse(line: str, pick: str | int | None) -> tuple[float | Outcome, str]:
+    if isinstance(pick, int):
+        return numbers_in_text.number_at(line, pick)
+    if pick is not None:
+        is_json = re.match(r'{\s*"', line)
+        return (_from_json(line, pick), "") if is_json else numbers_in_text.number_after(line, pick)
+    if line.startswith("{"):
+        return _from_json(line, "value"), ""
+    with contextlib.suppress(ValueError):
+        return math.nan if line == "null" else float(line), ""
+    if (number := numbers_in_text.only_number(line)) is None:
+        raise ValueError(
+            f"not a number, nor one line of JSON such as {EXAMPLE}; "
+            "--pick NAME finds a number on an earlier line"
+        )
+    return number
+
+
+def as_pick(given: str | None) -> str | int | None:
+    """What `--pick` says: a word, or a place."""
+    if given is not None and not given.strip("-+0:= "):
+        raise ValueError(f"--pick takes a word, or a place from 1 or back from -1, not {given!r}")
+    return int(given) if given and re.fullmatch(r"[-+]?\d+", given) else given
+
+
+def read_output(output: str, pick: str | int | None = None) -> Printed:
+    """From the last line that is not blank, or the last with the word `pick`.
+
+    A ValueError's text can follow the command in a message.
+    """
+    output, where = _ESCAPES.sub("", output).replace("\r", "\n").rstrip(), " on its last line"
+    at = len(output)
+    if isinstance(pick, str):
+        found = numbers_in_text.naming(pick).finditer(output)
+        at, where = max((each.start() for each in found), default=-1), ""
+        if at < 0:
+            raise ValueError(f"printed no line with the word {pick!r}")
+    line = output[output.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip()
+    shown = line[:SHOWN_CHARACTERS]
+    try:
+        outcome, wording = _parse(line, pick)
+    except ValueError as error:
+        raise ValueError(f"printed {shown!r}{where}, {error}") from None
+    return Printed(outcome, shown, wording)

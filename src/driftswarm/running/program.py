@@ -1,37 +1,41 @@
 """An outside program as an objective. No shell is involved."""
 
+import contextlib
+import dataclasses
 import locale
+import math
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from driftswarm.outcome import Outcome
 from driftswarm.parallel.descendants import terminate
 from driftswarm.parallel.futures import LONGEST_WAIT
-from driftswarm.running.printed import parse_outcome
+from driftswarm.running.printed import Printed, read_output
+from driftswarm.running.watchdog import GRACE_SECONDS, watchdog
 
-LINE_BYTES = 2**20  # The longest last line.
+LINE_BYTES = 2**20  # How much of the output is kept, and so the longest last line.
 ERROR_BYTES = 2**16  # How much of a failed program's error output is shown.
 CHUNK_BYTES = 2**16
-GRACE_SECONDS = 1.0  # For an interrupted program to clean up.
 
 
 class ProgramError(RuntimeError):
     """The program failed, or did not end its output with an outcome."""
 
 
-def checked_command(command: list[str], names: Collection[str]) -> list[str]:
+def _check_command(command: list[str], names: Collection[str]) -> None:
     for name in names:
         if not any(f"{{{name}}}" in word for word in command):
             raise ValueError(f"the command never uses the variable {{{name}}}")
     if "{" not in command[0] and shutil.which(command[0]) is None:
         raise ValueError(f"the program {command[0]!r} was not found, or is not executable")
-    return command
 
 
 class _Tail(threading.Thread):
@@ -52,11 +56,12 @@ class _Tail(threading.Thread):
                     self.is_cut = True
 
 
-def _run(words: list[str]) -> tuple[int, _Tail, _Tail]:
+def _run(words: list[str], watch: Callable[[int], None]) -> tuple[int, _Tail, _Tail]:
     """The exit status, the output and the error output."""
     pipe = subprocess.PIPE
     process = subprocess.Popen(words, 0, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
     try:
+        watch(process.pid)
         output, errors = _Tail(process.stdout, LINE_BYTES), _Tail(process.stderr, ERROR_BYTES)
         reaper = threading.Thread(target=process.wait, daemon=True)
         reaper.start()
@@ -67,18 +72,16 @@ def _run(words: list[str]) -> tuple[int, _Tail, _Tail]:
         if process.returncode is None:
             terminate(process.pid, GRACE_SECONDS)
         raise
+    finally:
+        watch(0)
     return process.returncode, output, errors
 
 
-def _last_outcome(output: _Tail) -> float | Outcome:
-    _, newline, last = output.kept.rstrip().replace(b"\r", b"\n").rpartition(b"\n")
-    if output.is_cut and not newline:
+def _whole_lines(output: _Tail) -> str:
+    text = output.kept.decode("utf-8-sig", "replace")
+    if output.is_cut and not (text := re.sub(r"\A[^\r\n]*", "", text)).strip():
         raise ValueError(f"printed a last line of more than {LINE_BYTES:,} bytes")
-    line = last.decode("utf-8-sig", "replace")
-    try:
-        return parse_outcome(line)
-    except ValueError as error:
-        raise ValueError(f"printed {line[:200]!r} on its last line, {error}") from None
+    return text
 
 
 def filled(command: list[str], point: Mapping[str, Any], names: Collection[str]) -> list[str]:
@@ -102,18 +105,62 @@ def filled(command: list[str], point: Mapping[str, Any], names: Collection[str])
     return [placeholder.sub(lambda found: str(point.get(found[1], "")), word) for word in kept]
 
 
-def run_program(
-    point: Mapping[str, Any], command: list[str], names: Collection[str] = ()
-) -> float | Outcome:
-    """`names` holds any variables that may be absent from the point."""
-    words = filled(command, point, {*point, *names})
-    status, output, errors = _run(words)
-    trouble = f"exited with status {status}"
-    if status == 0:
-        try:
-            return _last_outcome(output)
-        except ValueError as error:
-            trouble = str(error)
-    shown = errors.kept.decode(locale.getencoding(), "replace")
-    print("[...]" * errors.is_cut + shown, end="", file=sys.stderr, flush=True)
-    raise ProgramError(f"{shlex.join(words)} {trouble}")
+def _unwatched(pid: int) -> None:
+    """A worker's supervisor ends what the worker started."""
+
+
+@dataclasses.dataclass
+class Program:
+    command: list[str]
+    names: Collection[str]  # Of every variable, also those that may be absent from a point.
+    pick: str | int | None
+    folder: Path  # Which the workers share.
+    watch: Callable[[int], None] = _unwatched
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self.command, self.names, self.pick, self.folder)
+
+    def __call__(self, point: Mapping[str, Any]) -> float | Outcome:
+        words = filled(self.command, point, self.names)
+        status, output, errors = _run(words, self.watch)
+        trouble = f"exited with status {status}"
+        if status == 0:
+            try:
+                printed = read_output(_whole_lines(output), self.pick)
+                self._check_wording(printed)
+                return printed.outcome
+            except ValueError as error:
+                trouble = str(error)
+        shown = errors.kept.decode(locale.getencoding(), "replace")
+        print("[...]" * errors.is_cut + shown, end="", file=sys.stderr, flush=True)
+        raise ProgramError(f"{shlex.join(words)} {trouble}")
+
+    def _check_wording(self, printed: Printed) -> None:
+        """`Error 2` must not pass where `loss: 0.3` stood before, nor `1.2 s` after `900 ms`."""
+        outcome, line, wording = printed
+        if not isinstance(outcome, Outcome) and not math.isfinite(outcome):
+            return
+        first = self.folder / "first"
+        if not first.exists():
+            draft = Path(tempfile.mkdtemp(dir=self.folder))
+            (draft / "wording").write_text(f"{wording}\n{line}", "utf-8")
+            with contextlib.suppress(OSError):  # Another worker's folder came first, and stays.
+                draft.rename(first)
+                if wording:
+                    print(f"driftswarm: reading {outcome} from {line!r}.", file=sys.stderr)
+        expected, _, earlier = (first / "wording").read_text("utf-8").partition("\n")
+        if wording != expected:
+            raise ValueError(
+                f"printed {line!r}, but an earlier run printed {earlier!r}. The words on either "
+                "side of the number must stay the same; --pick NAME looks for one word"
+            )
+
+
+@contextlib.contextmanager
+def program(
+    command: list[str], names: Collection[str], pick: str | int | None
+) -> Iterator[Program]:
+    """The objective. Nothing of it outlives this process, however that ends."""
+    _check_command(command, names)
+    with tempfile.TemporaryDirectory(prefix="driftswarm-") as folder, watchdog(folder) as watch:
+        yield Program(command, list(names), pick, Path(folder), watch)
