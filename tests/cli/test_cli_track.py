@@ -123,9 +123,9 @@ def test_the_state_of_another_plant_is_refused_and_kept(tmp_path):
     state = tmp_path / "state"
     converse([b"1"], state=state)
     saved, loop = state.read_bytes(), ControlLoop(optimizer(), 0, state, pytest.fail)
-    with pytest.raises(ValueError, match="another direction"):
+    with pytest.raises(ValueError, match=r"another direction.* To keep it, name another --state;"):
         loop.resume(BOUNDS, ds.ExtremumSeeking(), False)
-    with pytest.raises(ValueError, match="another space"):
+    with pytest.raises(ValueError, match=r"another space.* To keep it, name another --state;"):
         loop.resume(BOUNDS | {"volts": (0, 400)}, ds.ExtremumSeeking(), True)
     assert state.read_bytes() == saved
 

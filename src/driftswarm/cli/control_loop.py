@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,15 @@ class ControlLoop:
         if self._state is None or not file.has_content(self._state):
             return
         header = file.read_header(self._state)
-        if "run" in header:
-            raise snapshot.refuse(self._state, "command (minimize)")
-        if header["maximize"] != maximize:
-            raise snapshot.refuse(self._state, "direction")
-        self._optimizer = Optimizer.load(self._state, bounds, method)
+        try:
+            if "run" in header:
+                raise snapshot.refuse(self._state, "command (minimize)")
+            if header["maximize"] != maximize:
+                raise snapshot.refuse(self._state, "direction")
+            self._optimizer = Optimizer.load(self._state, bounds, method)
+        except file.CheckpointError as error:  # This command has no warm start.
+            advice = "To keep it, name another --state;"
+            raise file.CheckpointError(re.sub("To go on from .*;", advice, str(error))) from None
         self._waiting = dict(header.get("track", []))
         self._last = max(self._waiting, default=0)
 
