@@ -88,16 +88,20 @@ def faults():
         print_ratios(label, {name: faulty[name] / plain[name][:, after].mean() for name in PLANTS})
 
 
+def over_rivals(settings_for):
+    """Each plant's regret over the better rival's, which is tuned for the same settings."""
+    ratios = {}
+    for name, kind in PLANTS.items():
+        settings = settings_for(kind)
+        best = min(tuned(kind, rival, **settings).mean() for rival in (ds.ExtremumSeeking, ds.SPSA))
+        ratios[name] = runs(kind, **settings).mean() / best
+    return ratios
+
+
 def coarse():
     print_heading("Readings rounded to", "Geometric mean", "Greatest")
     for share in (0.01, 0.05):
-        ratios = {}
-        for name, kind in PLANTS.items():
-            meter = {"resolution": share * size(kind(rng=0))}
-            best = min(
-                tuned(kind, rival, **meter).mean() for rival in (ds.ExtremumSeeking, ds.SPSA)
-            )
-            ratios[name] = runs(kind, **meter).mean() / best
+        ratios = over_rivals(lambda kind, share=share: {"resolution": share * size(kind(rng=0))})
         print_ratios(f"{share:.0%} of the optimum", ratios)
 
 
@@ -126,6 +130,20 @@ def late():
     for case in [(0, 0.05), (3, None), (3, 0.05), (10, None), (10, 0.05)]:
         ratios = {name: regret(kind, *case) / plain[name] for name, kind in kinds.items()}
         print_ratios(", ".join(map(str, case)), ratios)
+
+
+def sluggish():
+    """Dead time over the same plant's regret without it, and lag over the better rival's."""
+    plain = {name: runs(kind).mean() for name, kind in PLANTS.items()}
+    print_heading("Dead time that is not told", "Geometric mean", "Greatest")
+    for delay in (1, 3, 10, 20):
+        ratios = {
+            name: runs(kind, delay=delay).mean() / plain[name] for name, kind in PLANTS.items()
+        }
+        print_ratios(delay, ratios)
+    print_heading("The sensor's time constant", "Geometric mean", "Greatest")
+    for lag in (3.0, 8.0):
+        print_ratios(f"{lag:g}", over_rivals(lambda kind, lag=lag: {"lag": lag}))
 
 
 def constraints():
@@ -219,7 +237,7 @@ def picture():
 
 
 if __name__ == "__main__":
-    jobs = (rivals, faults, coarse, late, constraints, automaton, solar, cost, picture)
+    jobs = (rivals, faults, coarse, late, sluggish, constraints, automaton, solar, cost, picture)
     sections = {job.__name__: job for job in jobs}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint, minimize
 
+from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.filters import Filters
@@ -76,3 +77,13 @@ def test_a_projection_matches_scipys(seed):
     expected = minimize(lambda s: stiffness @ (s - wanted) ** 2, np.zeros(3), constraints=limits).x
     region.project(centre, wanted, stiffness)
     np.testing.assert_allclose(wanted, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("dim", [1, 3, 12])
+def test_each_round_of_the_dither_is_at_right_angles(dim):
+    dither, rng, offsets = turned_dither(dim, np.random.default_rng(0)), Random.seeded(0), []
+    for _ in range(2 * dim):
+        dither.draw(rng)
+        offsets.append(dither.duals @ dither.offset)
+    for each in np.split(offsets / np.linalg.norm(offsets, axis=1, keepdims=True), 2):
+        np.testing.assert_allclose(each @ each.T, np.eye(dim), atol=1e-9)

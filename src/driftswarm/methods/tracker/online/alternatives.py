@@ -26,6 +26,7 @@ class Alternatives(Struct):
     worst_levels: Vector
     measured: Ints  # Ticks.
     asked: Ints
+    returns: Vector  # For a former centre, about the chance in a tick that it is best again.
     costs: Vector  # Trials that a visit takes.
 
     @classmethod
@@ -35,6 +36,7 @@ class Alternatives(Struct):
             measured=np.zeros(count, np.int64),
             asked=np.zeros(count, np.int64),
             errors=np.full(count, math.inf),
+            returns=np.zeros(count),
             costs=np.ones(count),
             **{name: np.zeros(count) for name in ("gaps", "paces", "best_levels", "worst_levels")},
         )
@@ -65,6 +67,7 @@ class Alternatives(Struct):
             gap = max(self.gaps[k] - c.OWN_DECLINE * (level - best), 0.0) + least_gap
             swing = c.SWING * (worst - best)
             doubt = (self.paces[k] + unrest) * age + self.errors[k] ** 2 + swing**2
+            doubt += self.returns[k] * age * (c.RETURN_SHARE * gap * gap + c.RETURN_UNREST)
             due = doubt / (gap * gap * self.costs[k] + 1e-300)
             if due > greatest:
                 chosen, greatest = k, due

@@ -27,7 +27,7 @@ FIRST_SLOPE = 30.0  # The variance of a slope that is unknown,
 FIRST_BEND = 0.08  # and of a curvature: about what a dither of the right size would meet.
 BEND_OWN = 0.18  # The variance of one axis's own curvature, over that which all share.
 BEND_AGEING = 0.0002  # The relative variance that curvature gains in a tick,
-BEND_TRAVEL = 0.0035  # and in a dither of travel, since no plant is really quadratic.
+BEND_TRAVEL = 0.0045  # and in a dither of travel, since no plant is really quadratic.
 CURVE_MEMORY = 25.0  # Those are for a filter with this memory, and more for a quicker one.
 BEND_FLOOR = 0.001  # A squared curvature, so that flat ground can start to curve.
 LONGEST_AGEING = 100.0  # Ticks. After a longer gap, the gradient is unknown anyway.
@@ -69,7 +69,7 @@ NEAR = 30.0  # A trial further from the centre is not the model's business.
 
 # A lagging sensor.
 LAG_LEAST = 0.2  # A smaller share is within the estimate's error, and does no harm.
-LAG_PRIOR = 22.0  # The information with which it starts from 0.
+LAG_PRIOR = 18.0  # The information with which it starts from 0.
 LAG_CLIP = 2.0  # No reading tells more than one with an effect of this size,
 ECHO_CLIP = 5.0  # or of this, after a visit elsewhere.
 LAG_MOST = 0.9
@@ -77,6 +77,33 @@ LAG_GATE = 3.0  # A larger error is a fall or a spike, and says nothing of lag.
 LAG_KEPT = 0.6  # The share of the estimate that outlasts a break.
 LAG_MEMORY = 0.995
 LAG_WASHOUT = 0.3  # Only quick changes count, as slow ones are confused with the level's.
+LAG_EVIDENCE = 1.5  # Log odds at which a lag of `dead_time` draws the estimate,
+LAG_PULL = 0.05  # by this share in a tick,
+LAG_STREAK = 0.3  # unless it is longer and its errors are this much correlated.
+
+# Dead time that is not told. Evidence is in log odds.
+LONGEST_DELAY = 20  # Ticks.
+LAG_SHARES = (0.0, 0.45, 0.72, 0.88)  # Time constants of 0, 1.3, 3 and 8 ticks.
+LAG_POWER = 0.4  # A lag weakens the dither's effect, and its slopes may make up for part of that.
+HISTORY = 128  # Trials that are remembered, to go back to the best.
+DELAY_WASHOUT = 0.5  # Slow changes are the level's, and show no delay.
+DELAY_REACH = 10.0  # A longer move, such as a visit, counts as this.
+DELAY_FIRST_SLOPE = 1.0  # The variance of a slope at first,
+DELAY_DRIFT = 0.015  # that which all together gain in a tick,
+DELAY_BEND = 1.2  # and the curvature's over a slope's.
+DELAY_RATE = 0.05  # At which the errors' size is learned,
+DELAY_CLIP = 6.0  # from errors of at most this many times it.
+STREAK_RATE, STREAK_DAMPING = 0.05, 0.3  # Normalised least mean squares, for their correlation.
+DELAY_FREEDOM = 1.5  # Heavy tails, since these small models often fit badly.
+DELAY_DECAY, DELAY_FLOOR = 0.995, 30.0  # As for the filters' scores.
+DELAY_EVIDENCE = 11.0  # For a delay of one tick,
+PROMPT_EVIDENCE = 4.0  # and for going back to none.
+DELAY_ODDS = 0.01  # The prior odds of another delay, by which steps are shortened meanwhile.
+PROOF = 4.5  # The evidence of an effect that ends probation,
+PROBATION = 200.0  # or else this many readings, after which the level may well have moved.
+PROBATION_RADIUS = 0.04  # Of the box, over the fourth root of the number of variables.
+PROBATION_PACE = 0.2  # Of the stride, once it has had to go back.
+PROBATION_MARGIN = 1.0  # Readings are far worse by this many ranges of the first ones.
 
 # The dither. The first four are fractions of the box.
 FIRST_DITHER = 0.012  # Safe on a sharp peak, and soon grown on a broad one.
@@ -89,13 +116,13 @@ FIRST_CELLS, WIDEST_CELLS, FINEST_CELLS = 0.3, 0.5, 0.05
 NEW_GROUND = 1.7  # On another hill, it starts within this factor of its first size.
 BALANCE, BALANCE_POWER = 1.0, 0.12  # Its size over the centre's error: this / variables^power.
 LEAST_COST, LEAST_COST_POWER = 0.16, 0.4  # Likewise its least bend, so that a change is felt.
-FIRST_COST = 8.0  # That many times more, until it has been seen to have an effect.
-OPTIMISM = 0.22  # It supposes a curvature this many errors lower, and so finds out,
-DITHER_CAUTION = 0.27  # but at least this many errors above 0.
-TRAVEL = 0.09  # It is at least this share of the way that is left to go.
+FIRST_COST = 4.0  # That many times more, until it has been seen to have an effect.
+DITHER_CAUTION = (
+    0.24  # Errors added to the curvature, so that it stays small where that is unknown.
+)
 ADAPTATION = 0.11  # The share of the way to the wanted size that a tick covers,
 GROWTH, SHRINKAGE = 0.027, 0.075  # within these rates,
-TRAVEL_GROWTH = 0.11  # or this one on the way to a far optimum, or after a setback.
+SETBACK_GROWTH = 0.11  # or this one after a setback.
 STEEP = 1.5  # On a slope this clear, it grows half as fast, or it would outgrow the peak.
 PINNED = 0.7  # Dithering by w away from a bound costs 0.4 w times the push, or bend / 2.
 PIN_RATE = 0.2
@@ -168,11 +195,13 @@ TRANSIT_SHARE = 0.15  # Of the cost of steps on the way is counted, or one walk 
 LONGEST_WALK = 1000.0  # Steps, after which something must be in the way.
 FLOOR_MARGIN = 0.5  # Of the span from the median to the upper octile of the readings.
 LEAST_SHARE = 0.05  # The height of whatever is at the floor or below.
-LEAST_RIVAL_GAP = 0.015
+LEAST_RIVAL_GAP = 0.04
 FIRST_WAIT = 900.0  # Until a point's second visit, for each unit of gap.
 FIRST_TENURE, LEAST_TENURE = 500.0, 30.0  # Ticks between moves to a rival.
 UNREST = 0.02  # The variance that every gap gains between two such moves,
 CHANGE_DOUBT = 0.2  # and the error that it gains at `notify_change`.
+RETURN_UNREST = 0.1  # What has been best tends to be so again, so its gap gains this much more,
+RETURN_SHARE = 0.3  # and this share of its square.
 FIRST_SAMPLES = 8.0  # New points without a wait, for each root of the number of variables.
 NEW_WAIT, LONGEST_NEW_WAIT = 5.0, 250.0  # Then the wait grows, as a success gets less likely.
 CANDIDATES = 12

@@ -116,6 +116,14 @@ class Controller(Struct):
         self.steering.rules.forget()
 
     @kernel
+    def go_back(self, point: Vector) -> None:
+        """Return to this point, and keep the curvature and the noise."""
+        self.steering.place(point)
+        if self.has_model:
+            self.model.advance(point, 1.0)
+            self.model.loosen()
+
+    @kernel
     def switch(self, i: int, place: float, gap: float) -> None:
         """Change an unordered variable, which shifts the level and leaves the rest."""
         steering, origin = self.steering, self.hazards.filters.origin

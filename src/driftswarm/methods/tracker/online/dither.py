@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import dot
 from driftswarm.compiler.struct import Flags, Matrix, Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
@@ -26,7 +27,8 @@ class Dither(Struct):
     precision: Matrix  # The inverse of the offsets' covariance.
     moments: Vector  # The mean of the offsets' features, for the curvature's terms.
     offset: Vector
-    normals: Vector
+    frame: Matrix  # The latest directions, in the axes' terms, at right angles to one another.
+    draws: int = 0
 
     @classmethod
     def of(cls, terms: Terms, cells: Vector, is_unordered: Flags) -> "Dither":
@@ -40,7 +42,7 @@ class Dither(Struct):
             precision=np.diag(lengths**-2.0),
             moments=np.zeros(len(terms.rows)),
             offset=np.zeros(terms.dim),
-            normals=np.zeros(terms.dim),
+            frame=np.zeros((terms.dim, terms.dim)),
         )
 
     @kernel
@@ -140,15 +142,31 @@ class Dither(Struct):
             self.moments[t] = 0.5 * moment if i == j else moment
 
     @kernel
+    def turn(self, rng: Random) -> int:
+        """Return the row of a new direction. Each round of them measures every slope alike."""
+        row = self.draws % self.terms.dim
+        direction, self.draws = self.frame[row], self.draws + 1
+        for k in range(len(direction)):
+            direction[k] = rng.normal()
+        for earlier in range(row):
+            other = self.frame[earlier]
+            overlap = dot(direction, other)
+            for k in range(len(direction)):
+                direction[k] -= overlap * other[k]
+        length = math.sqrt(dot(direction, direction) + 1e-300)
+        for k in range(len(direction)):
+            direction[k] /= length
+        return row
+
+    @kernel
     def draw(self, rng: Random) -> None:
         """A new offset. Its size varies, since that is what tells curvature from level."""
-        offset, normals, dim, squares = self.offset, self.normals, self.terms.dim, 1e-300
+        offset, dim, direction = self.offset, self.terms.dim, self.frame[self.turn(rng)]
+        size = math.sqrt(2.0 * rng.uniform() * dim)
+        for i in range(dim):
+            offset[i] = 0.0
         for k in range(dim):
-            offset[k], normals[k] = 0.0, rng.normal()
-            squares += normals[k] ** 2
-        size = 2.0 * rng.uniform()
-        for k in range(dim):
-            self.displace(offset, k, normals[k] * math.sqrt(size * dim / squares))
+            self.displace(offset, k, size * direction[k])
         for i in range(dim):
             if abs(offset[i]) < self.cells[i]:  # A whole cell, seldom, has the same variance.
                 is_moved = rng.uniform() < (offset[i] / self.cells[i]) ** 2

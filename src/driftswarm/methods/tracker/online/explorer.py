@@ -197,7 +197,7 @@ class Explorer(Struct):
             for other in range(c.RIVALS):
                 rivals.rebase(other, gap)
             old = self.remember(self.centre, -gap, error, tick, level + gap)
-            self.strides[old] = 0.0
+            self.strides[old], rivals.returns[old] = 0.0, 1.0 / self.tenure
             return True
         self.strides[k] = max(self.strides[k], c.LEAST_STRIDE * self.radius)
         if self.has_hope(k) and self.climber == NONE and self.has_surveyed():
@@ -239,6 +239,7 @@ class Explorer(Struct):
                 is_worse = not rivals.is_open[other] or rivals.gaps[other] > rivals.gaps[k]
                 if rivals.is_open[k] and is_worse:
                     k = other
+            rivals.returns[k] = 0.0
         if self.climber == k:
             self.climber = NONE
         assign(self.points[k], point)

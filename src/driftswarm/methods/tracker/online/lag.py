@@ -44,6 +44,10 @@ class Lag(Struct):
         self.mean_effect = self.mean_shape = self.echo = self.echo_sensitivity = 0.0
 
     @inline
+    def forget(self) -> None:
+        self.estimate = self.information = self.overlap = self.shape_squares = 0.0
+
+    @inline
     def doubt(self) -> None:
         """A wrong share can cause the breaks that keep it from being corrected."""
         self.estimate *= c.LAG_KEPT

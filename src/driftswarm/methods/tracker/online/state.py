@@ -1,11 +1,10 @@
 """The online tracker's loop: mostly dithering about the centre, and now and then a visit."""
 
 import math
-from typing import Literal, NamedTuple
 
 import numpy as np
 
-from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Row, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import UNASKED, Incumbent, Task, TicketState
@@ -16,24 +15,17 @@ from driftswarm.methods.tracker.online.choices import Choices
 from driftswarm.methods.tracker.online.controller import Controller
 from driftswarm.methods.tracker.online.explorer import CLIMB, Explorer
 from driftswarm.methods.tracker.online.hazards import MOST_CONSTRAINTS
+from driftswarm.methods.tracker.online.history import UNTOLD, History
 from driftswarm.methods.tracker.online.limits import MaxStep
+from driftswarm.methods.tracker.online.probation import Probation
 from driftswarm.methods.tracker.online.setbacks import ACTIONS
+from driftswarm.methods.tracker.online.status import Status, activity_of
 from driftswarm.methods.tracker.online.steering import Steering
 from driftswarm.methods.tracker.online.terms import assign
 
 # A ticket is tick * KINDS + the trial's kind. The explorer's kinds come first, and options last.
 DITHER, TRANSIT, OPTION = range(CLIMB + 1, CLIMB + 4)
 KINDS = OPTION + c.MOST_OPTIONS * c.MOST_VARIABLES
-
-Activity = Literal["starting", "tracking", "exploring", "holding", "lost"]
-
-
-class Status(NamedTuple):
-    """`noise` is a reading's standard deviation, and `drift` each variable's change in a trial."""
-
-    state: Activity
-    noise: float
-    drift: tuple[float, ...]
 
 
 class OnlineState(TicketState):
@@ -44,6 +36,8 @@ class OnlineState(TicketState):
     controller: Controller
     choices: Choices
     explorer: Explorer
+    history: History
+    probation: Probation
     may_explore: bool
     target: Vector
     played: Vector  # The point of the outcome that is being accepted, or of a repair.
@@ -80,6 +74,8 @@ class OnlineState(TicketState):
             controller=Controller.of(steering),
             choices=Choices.of(actuator, start),
             explorer=Explorer.of(actuator, task.rng, steering.centre),
+            history=History.of(steering.dither, start),
+            probation=Probation.of(start, actuator.cells),
             may_explore=task.x0 is None if explore is None else explore,
             target=start.copy(),
             played=start.copy(),
@@ -150,27 +146,75 @@ class OnlineState(TicketState):
 
     @kernel
     def accept(self, ticket: int, point: Row, value: float) -> None:
-        controller, measurement, played = self.controller, self.measurement, self.played
+        measurement, played, history = self.measurement, self.played, self.history
         tick, kind = (self.tick, DITHER) if ticket == UNASKED else divmod(ticket, KINDS)
         for i in range(self.box.dim):
             played[i] = point[i]
-        self.actuator.turn_towards(played, controller.centre)
+        self.actuator.turn_towards(played, self.steering.centre)
         # The next step starts from where the plant really is, unless it has moved on since.
         self.answered = self.answered if ticket == UNASKED else max(self.answered, tick)
         if tick == self.answered == self.tick:
             assign(self.actuator.position, played if measurement.is_fresh else self.before)
+        reading = measurement.value if abs(measurement.value) < c.LARGEST else math.inf
+        is_next = ticket != UNASKED and tick > history.tick
+        if is_next:
+            history.reach(tick, self.steering.centre)
+        if is_next and measurement.is_fresh:
+            history.add(ticket, played, self.steering.centre)
+            if history.note(reading, measurement.constraints):
+                self.start_again(tick)
+                return
+            self.heed_dead_time()
+        if history.delay() == 0 or not measurement.is_fresh:
+            self.take(tick, kind, reading, measurement.constraints, max(reading, value) < math.inf)
+        elif is_next:
+            self.take_delayed()
+
+    @inline
+    def heed_dead_time(self) -> None:
+        dead_time, lag = self.history.dead_time, self.steering.model.lag
+        self.steering.belief = dead_time.belief() * self.probation.pace
+        lag.estimate += c.LAG_PULL * (dead_time.likelier_share(lag.estimate) - lag.estimate)
+
+    @kernel
+    def start_again(self, tick: int) -> None:
+        """Readings were put down to the wrong trials, so go back to one that really read well."""
+        self.start_at(self.history.find_best(self.played))
+        self.probation.renew(self.played)
+        self.explorer.expect_change()
+        self.steering.model.lag.forget()
+        self.steering.lateness = self.tick - tick + self.history.delay()
+
+    @kernel
+    def take_delayed(self) -> None:
+        history, delay = self.history, self.history.delay()
+        ticket, breaches = history.tickets[history.row(delay)], history.pair(delay)
+        if ticket != UNTOLD:
+            assign(self.played, history.points[history.row(delay)])
+            (tick, kind), reading = divmod(ticket, KINDS), history.paired[0]
+            constraints = history.paired[1 : 1 + len(self.measurement.constraints)]
+            self.take(tick, kind, reading, constraints, reading < math.inf and breaches == 0)
+
+    @kernel
+    def take(
+        self, tick: int, kind: int, reading: float, constraints: Vector, is_usable: bool
+    ) -> None:
+        """Learn from the trial at `played`."""
+        controller, played, probation = self.controller, self.played, self.probation
+        is_proven = self.history.dead_time.is_proven()
         if tick < self.moved:
             return
         self.steering.lateness += c.LATENESS_RATE * (
             min(self.tick - tick, c.LONGEST_AGEING) - self.steering.lateness
         )
-        reading = measurement.value if abs(measurement.value) < c.LARGEST else math.inf
-        is_usable = max(reading, value) < math.inf
         if kind != DITHER:
             self.accept_visit(kind, reading, is_usable)
+        elif is_usable and probation.fails(controller.centre, reading, is_proven):
+            controller.go_back(probation.start)
+            self.moved = self.tick + 1
         elif controller.is_near(played):
             self.strays, controller.failures = 0, (controller.failures + 1) * (not is_usable)
-            if controller.take(played, reading, measurement.constraints):
+            if controller.take(played, reading, constraints):
                 self.rest, self.last_reading = self.rest + 1, self.evaluations
         else:
             self.strays += 1
@@ -198,9 +242,16 @@ class OnlineState(TicketState):
             k = kind - OPTION
             controller.switch(choices.variables[k], choices.places[k], choices.options.gaps[k])
             self.moved = self.tick + 1
+            self.probation.begin(controller.centre)
 
     @kernel
     def relocate(self, reading: float) -> None:
+        self.start_at(reading)
+        self.probation.begin(self.played)
+
+    @kernel
+    def start_at(self, reading: float) -> None:
+        """Start a new model at `played`, which reads this."""
         self.actuator.snap(self.played)
         self.controller.relocate(self.played)
         self.controller.model.level, self.last_reading = reading, self.evaluations
@@ -226,15 +277,7 @@ class OnlineState(TicketState):
         return self.steering.setbacks.automaton.mean_probabilities(ACTIONS)
 
     def status(self, codec: Codec) -> Status:
-        controller, steering = self.controller, self.steering
-        if controller.is_lost():
-            state: Activity = "lost"
-        elif self.is_away:
-            state = "exploring"
-        elif controller.is_holding():
-            state = "holding"
-        else:
-            state = "tracking" if controller.has_model else "starting"
-        drift = np.zeros(len(codec.low))
+        steering, drift = self.steering, np.zeros(len(codec.low))
         drift[codec.free] = steering.velocity * list(map(codec.slope, codec.free, steering.centre))
-        return Status(state, steering.model.noise, tuple(drift.tolist()))
+        activity = activity_of(self.controller, self.is_away)
+        return Status(activity, steering.model.noise, tuple(drift.tolist()), self.history.delay())

@@ -40,6 +40,7 @@ class Steering(Struct):
     balance: float
     least_cost: float
     lateness: float = 0.0  # The usual number of trials that are out when a reading comes.
+    belief: float = 1.0  # That readings are paired with the right trials. Doubt shortens steps.
     may_widen: bool = True  # False while `max_step` keeps the trials short of the dither.
     has_seen_signal: bool = False
     turn: int = 0  # The axis to align next.
@@ -143,7 +144,7 @@ class Steering(Struct):
             in_flight = dither.coordinate(self.centre, self.trail, k)
             step[k] = -slope / stiffness[k] * (not dither.is_unordered[k]) - in_flight
             steepness += slope * slope
-        self.move(stiffness, c.STEP_GAIN, c.LEASH)
+        self.move(stiffness, self.belief * c.STRIDE, c.LEASH)
         self.region.pin(self.pinning, math.sqrt(steepness))
         self.size_dither(steepness, c.SHRINKAGE * may_shrink)
 
@@ -157,18 +158,13 @@ class Steering(Struct):
         self.has_seen_signal = self.has_seen_signal or model.is_sloped() or model.is_curved()
         least = self.least_cost * (1.0 if self.has_seen_signal else c.FIRST_COST)
         stake = self.setbacks.stake(model.level, model.noise, least * dim) / dim
-        growth = c.TRAVEL_GROWTH if stake > 0.0 else c.GROWTH
+        growth = c.SETBACK_GROWTH if stake > 0.0 else c.GROWTH
         eagerness = self.may_widen / (1.0 + c.LATE_GROWTH * self.lateness)
         eagerness /= 1.0 + steepness / (c.STEEP**2 * dim)
         for k in range(dim):
-            error = model.bend_errors[k]
-            bend = max(model.bends[k] - c.OPTIMISM * error, 0.0) + c.DITHER_CAUTION * error
+            bend = max(model.bends[k], 0.0) + c.DITHER_CAUTION * model.bend_errors[k]
             cost = max(self.balance * model.slope_errors[k], least, stake)
             change = min(max(c.ADAPTATION * math.log(cost / bend), -shrinkage), growth)
-            travel = min(
-                c.ADAPTATION * math.log(c.TRAVEL * abs(self.step[k]) + 1e-9), c.TRAVEL_GROWTH
-            )
-            change = max(change, travel)
             dither.stretch(k, 1.0 + change * (eagerness if change > 0.0 else 1.0))
         dither.summarise()
 
@@ -177,10 +173,10 @@ class Steering(Struct):
         """With no reading to go by, fall back to the target, and behind the hazards."""
         for k in range(len(self.step)):
             self.step[k] = self.dither.coordinate(target, self.centre, k)
-        self.move(self.ones, c.STEP_GAIN, c.LEASH * (1 + idle * self.hazards.has_cliff()))
+        self.move(self.ones, c.STRIDE, c.LEASH * (1 + idle * self.hazards.has_cliff()))
 
     @kernel
-    def move(self, stiffness: Vector, gain: float, leash: float) -> None:
+    def move(self, stiffness: Vector, stride: float, leash: float) -> None:
         """Take a part of `step`, and stay within `leash` dithers of the refuge."""
         dither, centre, step, dim = self.dither, self.centre, self.step, len(self.step)
         if self.hazards.is_fenced():
@@ -193,7 +189,7 @@ class Steering(Struct):
         if not squares < c.LARGEST:
             self.region.release()
             return
-        gain = min(gain, c.STRIDE * dim**0.25 / math.sqrt(squares))
+        gain = min(c.STEP_GAIN, stride * dim**0.25 / math.sqrt(squares))
         for i in range(dim):
             self.velocity[i] -= c.DRIFT_RATE * (self.velocity[i] + centre[i])
         for k in range(dim):
