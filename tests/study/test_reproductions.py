@@ -1,11 +1,17 @@
 import collections
 import contextlib
+import dataclasses
 import sqlite3
 
+import numpy as np
 import pytest
 
 import driftswarm as ds
 from driftswarm.study.papers import dpsola, findings, ladabpso, paper_named
+from driftswarm.study.papers.paper import Paper
+from driftswarm.study.reporting import panels
+from driftswarm.study.reporting.document import Figure
+from driftswarm.study.results import Grid, Sample
 
 
 def main_cells(name):
@@ -52,6 +58,38 @@ def test_the_best_setting_is_run_again_with_one_change():
     ]
 
 
+@pytest.mark.parametrize(("module", "beside"), [(ladabpso, "main"), (dpsola, "moved")])
+def test_a_mending_meets_the_papers_problems_with_one_setting(module, beside):
+    cells = paper_named(module.PLUS.name.removesuffix("-plus")).plan(False, None).cells
+    ours = [cell for cell in cells if cell.method.label == module.PLUS.label]
+    defaults = ds.methods.method_class(module.PLUS.name)().parameters()
+    assert all(cell.method.settings == defaults for cell in ours)
+
+    def conditions(some):
+        return {(str(c.problem.identity), c.seed, c.runs, c.max_evals, c.informed) for c in some}
+
+    assert conditions(cell for cell in cells if cell.part == beside) <= conditions(ours)
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        (10, ["helps on 2 of 3", "helps on 1 of 3, harms on 1", *["adds nothing significant"] * 2]),
+        (3, ["not tested"] * 4),
+    ],
+)
+def test_what_each_part_adds_follows_from_the_runs(runs, expected):
+    cells = [c for c in paper_named("dpsola").plan(False, runs).cells if c.part == "ablations"]
+    factors = [[1, 2, 2, 1, 1], [1, 3, 0.5, 1, 1], [1, 2, 2, 2, 2]]
+    scales = np.ravel(factors * np.array([[1], [1], [1e-12]]))  # The last row is below the floor.
+    samples = [
+        Sample(cell, np.arange(runs), {"fun": scale * np.arange(1.0, runs + 1)}, {}, 0, None, 0)
+        for cell, scale in zip(cells, scales, strict=False)
+    ]
+    table = dpsola.PLUS.ablation_table(Grid(samples), "abc", "value", floor=1e-10)
+    assert [row[-1] for row in table.rows[1:]] == expected
+
+
 def test_the_rules_of_agreement():
     assert [ladabpso.RULE.agrees(ours, 10) for ours in (6.4, 6.6, 13.4, 13.6)] == [0, 1, 1, 0]
     assert [dpsola.RULE.agrees(ours, 1) for ours in (0, 0.009, 0.011, 99, 101)] == [0, 0, 1, 1, 0]
@@ -90,11 +128,21 @@ def test_a_quick_reproduction_says_that_it_is_a_sample(
 ):
     for constant, value in smaller.items():
         monkeypatch.setattr(module, constant, value)
-    monkeypatch.setattr("driftswarm.study.reporting.panels.MAX_PANELS", 1)
+    monkeypatch.setattr(panels, "MAX_PANELS", 1)
     report = ds.study.reproduce(name, tmp_path, quick=True, workers=1)
     assert report.summary.startswith("This is a sample")
     assert cell in report.html.read_text(encoding="utf-8")
     assert (tmp_path / "summary.md").read_text(encoding="utf-8") == report.summary
+    assert f"What each part of {module.PLUS.label} adds" in report.summary
+
+    # The plan of 0.1.0 had no mending.
+    plan = paper_named(name).plan(True, None)
+    released = [cell for cell in plan.cells if cell.method.name != module.PLUS.name]
+    monkeypatch.setattr(Paper, "plan", lambda *_: dataclasses.replace(plan, cells=released))
+    monkeypatch.setattr(panels, "figure", lambda *texts, **_: Figure(*texts[:3], b"<svg/>"))
+    older = ds.study.reproduce(name, tmp_path, workers=1).html.read_text(encoding="utf-8")
+    assert cell in older
+    assert module.PLUS.label not in older
     with contextlib.closing(sqlite3.connect(tmp_path / "results.sqlite")) as db, db:
         db.execute("DELETE FROM runs WHERE cell = 1")
     with pytest.raises(ValueError, match="run the reproduction again"):

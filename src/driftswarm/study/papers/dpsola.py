@@ -1,10 +1,9 @@
-"""The DPSOLA paper: tables II to IX, figure 1, and its best setting under other conditions."""
+"""The DPSOLA paper: tables II to IX, figure 1, its best setting varied, and our mending."""
 
 import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,37 +12,26 @@ from driftswarm.problems import make_problem
 from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant, cells
 from driftswarm.study.papers import findings
-from driftswarm.study.papers.findings import Claim, Means, Rule
+from driftswarm.study.papers.dpsola_claims import (
+    CLAIMS,
+    COLUMNS,
+    DPSOLA,
+    FUNCTIONS,
+    INERTIAS,
+    RIVALS,
+    WEIGHTS,
+    Key,
+    keys_at,
+    least_mean,
+)
+from driftswarm.study.papers.findings import Means, Rule
+from driftswarm.study.papers.mending import Mending
 from driftswarm.study.papers.paper import SEED, Paper, entrant
 from driftswarm.study.plan import Cell
 from driftswarm.study.reporting import figures, tables
 from driftswarm.study.reporting.document import Section, Table, Value, number
 from driftswarm.study.results import Grid, Results, Sample
 
-
-class Function(NamedTuple):
-    """A row of table I, with topologies and sizes. Dimensions and boxes are the defaults."""
-
-    table: str
-    label: str
-    rp: tuple[str, int]  # DGLCPSO, for which none is given, takes it too.
-    rep: tuple[str, int]
-
-
-FUNCTIONS = {
-    "sphere": Function("II", "Sphere", ("ring", 5), ("ring", 5)),
-    "schwefel-1.2": Function("III", "Schwefel 1.2", ("ring", 5), ("ring", 5)),
-    "schwefel-2.21": Function("IV", "Schwefel 2.21", ("euclidean", 5), ("ring", 5)),
-    "rosenbrock": Function("V", "Rosenbrock", ("ring", 7), ("ring", 7)),
-    "ackley": Function("VI", "Ackley", ("euclidean", 7), ("euclidean", 7)),
-    "griewank": Function("VII", "Griewank", ("ring", 7), ("ring", 7)),
-    "penalized-p8": Function("VIII", "Penalized P8", ("ring", 7), ("fixed", 7)),
-    "penalized-p16": Function("IX", "Penalized P16", ("ring", 7), ("fixed", 7)),
-}
-UNIMODAL, MULTIMODAL = list(FUNCTIONS)[:4], list(FUNCTIONS)[4:]
-COLUMNS = {"pso": "PSO", "dglcpso": "DGLCPSO", "rp": "DPSOLA RP", "rep": "DPSOLA ReP"}
-DPSOLA, RIVALS = ("rp", "rep"), ("pso", "dglcpso")
-INERTIAS, WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5), (1.05, 1.005, 1.0005)
 BEST_INERTIA, BEST_WEIGHT = 0.4, 1.0005
 EVALUATIONS = 150 * (5000 + 1)  # The tables' "5000 evaluations" are iterations of 150 particles.
 AUTHORS_SPEED_LIMIT = 0.3  # In each variable's own units, in the first author's code.
@@ -54,17 +42,19 @@ RULE = Rule(
     high=100,
     floor=1e-10,
 )
-
-
-class Key(NamedTuple):
-    function: str
-    column: str
-    inertia: float
-    weight: float | None  # a and b, which PSO does not have.
-
-
-def _setting(function: str, inertia: float, weight: float) -> list[Key]:
-    return [Key(function, c, inertia, None if c == "pso" else weight) for c in COLUMNS]
+PLUS = Mending(
+    "dpsola-plus",
+    "DPSOLA+ (ours)",
+    "DPSOLA+ is ours, not the paper's. It keeps the three searches and their automaton. All three "
+    "have inertia, and more of it, and a few moves give way to a mutation of the global best. It "
+    "has one setting for all functions.",
+    {
+        "No inertia in eqs. 9 and 10": {"keep_inertia": False},
+        "No rise in inertia": {"inertia": BEST_INERTIA},
+        "No mutation": {"mutation": 0},
+        "No learning": {"reward": 0, "penalty": 0},
+    },
+)
 
 
 def _problem(function: str, moved: bool = False) -> Entrant:
@@ -87,74 +77,13 @@ def _method(key: Key, labelled_by_setting: bool = True, **fixed: Any) -> Entrant
 
 
 def _best_setting(function: str, **fixed: Any) -> list[Entrant]:
-    return [_method(key, False, **fixed) for key in _setting(function, BEST_INERTIA, BEST_WEIGHT)]
+    return [_method(key, False, **fixed) for key in keys_at(function, BEST_INERTIA, BEST_WEIGHT)]
 
 
 def _key(sample: Sample) -> Key:
     name, settings = sample.cell.method.name, sample.cell.method.settings
     column = settings["scheme"] if name == "dpsola" else name
     return Key(sample.cell.problem.name, column, settings["inertia"], settings.get("a"))
-
-
-def _least(means: Means, function: str, columns: Sequence[str], **fixed: float) -> float:
-    """The best of these columns' cells in a function's table."""
-    keys = (key for key in means if key.function == function and key.column in columns)
-    found = [means[k] for k in keys if all(getattr(k, name) == fixed[name] for name in fixed)]
-    return min(found, default=math.nan)
-
-
-def _ahead(
-    functions: Sequence[str], first: Sequence[str], second: Sequence[str]
-) -> Callable[[Means], list[bool]]:
-    return lambda means: [_least(means, f, first) < _least(means, f, second) for f in functions]
-
-
-def _ahead_at_each_setting(means: Means) -> Iterator[bool]:
-    for key in (key for key in means if key.column == "rp"):
-        pso, dglcpso, rp, rep = (means[k] for k in _setting(key.function, *key[2:]))
-        yield min(rp, rep) < min(pso, dglcpso)
-
-
-def _trend(
-    axis: str, values: Sequence[float], is_true: Callable[[list[float]], bool]
-) -> Callable[[Means], Iterator[bool]]:
-    """A claim about DPSOLA's best cell at each value of an axis."""
-
-    def cases(means: Means) -> Iterator[bool]:
-        for function in FUNCTIONS:
-            bests = [_least(means, function, DPSOLA, **{axis: value}) for value in values]
-            if not np.isnan(bests).any():
-                yield is_true(bests)
-
-    return cases
-
-
-CLAIMS = (
-    Claim(
-        "DPSOLA always beats PSO and DGLCPSO, by their best cells",
-        _ahead(list(FUNCTIONS), DPSOLA, RIVALS),
-    ),
-    Claim("The same, setting by setting", _ahead_at_each_setting),
-    Claim("It beats them on the first three functions", _ahead(UNIMODAL[:3], DPSOLA, RIVALS)),
-    Claim("RP is the better scheme on unimodal functions", _ahead(UNIMODAL, ["rp"], ["rep"])),
-    Claim("ReP is the better scheme on multimodal functions", _ahead(MULTIMODAL, ["rep"], ["rp"])),
-    Claim(
-        "The best inertia is 0.4 or 0.5",
-        _trend("inertia", INERTIAS, lambda bests: min(bests[3:]) <= min(bests[:3])),
-    ),
-    Claim(
-        "Results improve as inertia rises",
-        _trend("inertia", INERTIAS, lambda bests: bests == sorted(bests, reverse=True)),
-    ),
-    Claim(
-        "The best a and b are 1.0005",
-        _trend("weight", WEIGHTS, lambda bests: bests[-1] == min(bests)),
-    ),
-    Claim(
-        "ReP is best on Penalized P16 (figure 1)",
-        _ahead(["penalized-p16"], ["rep"], ["rp", *RIVALS]),
-    ),
-)
 
 
 class DpsolaPaper(Paper):
@@ -171,10 +100,12 @@ class DpsolaPaper(Paper):
             [(BEST_INERTIA, BEST_WEIGHT)] if quick else [*itertools.product(INERTIAS, WEIGHTS)]
         )
         for name in FUNCTIONS:
-            keys = dict.fromkeys(key for setting in settings for key in _setting(name, *setting))
+            keys = dict.fromkeys(key for setting in settings for key in keys_at(name, *setting))
             yield from cells(_problem(name), map(_method, keys), SEED, runs)
             yield from cells(_problem(name), _best_setting(name), SEED, runs, "best setting")
             yield from cells(_problem(name, moved=True), _best_setting(name), SEED, runs, "moved")
+            yield from cells(_problem(name), [PLUS.method()], SEED, runs, "mended")
+            yield from cells(_problem(name, True), PLUS.with_ablations(), SEED, runs, "ablations")
             low, high = make_problem(name).bounds[0]
             slow = _best_setting(name, speed_limit=AUTHORS_SPEED_LIMIT / (high - low))
             yield from cells(_problem(name), slow, SEED, runs, "author's speed limit")
@@ -211,7 +142,11 @@ class DpsolaPaper(Paper):
             ],
         )
         slow = results.grid("author's speed limit")
-        others = [_moved(best, results.grid("moved")), _slowed(printed, slow)]
+        ablations = results.grid("ablations")
+        best = Grid([*best.samples, *results.grid("mended").samples])
+        moved = Grid([*results.grid("moved").samples, *ablations.only((), [PLUS.label]).samples])
+        others = [_moved(best, moved), _slowed(printed, slow)]
+        mended = [_mended(moved, ablations)] if ablations.samples else []
         first = figures.convergence(results.grid("figure 1"), "figure-1")
         first.title = "Figure 1 of the paper"
         first.caption += " The paper states no setting for it; this is its best one."
@@ -220,7 +155,7 @@ class DpsolaPaper(Paper):
             figures.convergence(best),
             *figures.action_probabilities(best, len(FUNCTIONS)),
         ]
-        return [found, Section("The best setting again", [*others])], [
+        return [found, Section("The best setting again", [*others]), *mended], [
             Section("The paper's tables", [_table(name, printed, measured) for name in FUNCTIONS]),
             Section("Figures", [*drawn]),
             Section("Settings", [tables.settings(best)[0]]),
@@ -238,10 +173,10 @@ def _ranks(means: Matrix) -> list[str | Value]:
 
 
 def _table(function: str, printed: Means, measured: Means) -> Table:
-    least = _least(measured, function, list(COLUMNS))
+    least = least_mean(measured, function, list(COLUMNS))
     rows: list[list[str | Value]] = []
     for inertia, weight in itertools.product(INERTIAS, WEIGHTS):
-        keys = _setting(function, inertia, weight)
+        keys = keys_at(function, inertia, weight)
         if keys[-1] in measured:
             values = [_compared(measured[k], printed[k], measured[k] == least) for k in keys]
             if rows and rows[-1][0] == str(inertia):
@@ -256,10 +191,10 @@ def _table(function: str, printed: Means, measured: Means) -> Table:
 
 
 def _best_cells(printed: Means, measured: Means) -> Table:
-    ours = np.array([[_least(measured, f, [column]) for column in COLUMNS] for f in FUNCTIONS])
+    ours = np.array([[least_mean(measured, f, [column]) for column in COLUMNS] for f in FUNCTIONS])
     rows: list[list[str | Value]] = []
     for (name, function), row in zip(FUNCTIONS.items(), ours, strict=True):
-        theirs = (_least({key: printed[key] for key in measured}, name, [c]) for c in COLUMNS)
+        theirs = (least_mean({key: printed[key] for key in measured}, name, [c]) for c in COLUMNS)
         pairs = zip(row, theirs, strict=True)
         rows.append([function.label, *(_compared(a, b, a == row.min()) for a, b in pairs)])
     rows.append(_ranks(ours))
@@ -283,6 +218,21 @@ def _moved(origin: Grid, moved: Grid) -> Table:
         "second figure is with the optimum where the paper has it."
     )
     return Table("Moved optima", caption, ["Function", *moved.methods], rows)
+
+
+def _mended(moved: Grid, ablations: Grid) -> Section:
+    ours = moved.only(methods=[PLUS.label]).mean_losses()[:, 0]
+    cases = {
+        f"At least as good as {names}": list(ours <= moved.only((), labels).mean_losses().min(1))
+        for names, labels in {
+            "both PSO and DGLCPSO": [COLUMNS[column] for column in RIVALS],
+            "DPSOLA with either scheme": [COLUMNS[column] for column in DPSOLA],
+        }.items()
+    }
+    found = PLUS.cases_table(cases, "Functions", "By the means in the table of moved optima.")
+    quantity = "best value, with moved optima,"
+    parts = PLUS.ablation_table(ablations, list(ablations.rows), quantity, RULE.floor)
+    return Section("Our mending", [PLUS.summary, found, parts])
 
 
 def _slowed(printed: Means, grid: Grid) -> Table:

@@ -1,4 +1,4 @@
-"""The LADABPSO paper: tables 2 to 6, and other readings of the points that it leaves open."""
+"""The LADABPSO paper: tables 2 to 6, other readings of its open points, and our mending."""
 
 import functools
 import itertools
@@ -9,6 +9,7 @@ from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant, cells
 from driftswarm.study.papers import findings
 from driftswarm.study.papers.findings import Claim, Means, Rule
+from driftswarm.study.papers.mending import Mending
 from driftswarm.study.papers.paper import SEED, Paper, entrant
 from driftswarm.study.plan import Cell, spell
 from driftswarm.study.reporting import figures, tables
@@ -51,6 +52,22 @@ OPEN_POINTS = {
     "rise of the water has no effect.",
     "cellular": "The paper does not give the number of particles. Our default is 40.",
 }
+PLUS = Mending(
+    "ladabpso-plus",
+    "LADABPSO+ (ours)",
+    "LADABPSO+ is ours, not the paper's. It keeps the automata and the deluge. It has a small "
+    "swarm for each peak, gives most turns to the best swarms, mutates near a swarm's best, and "
+    "keeps each swarm's best at a change.",
+    {
+        "No swarm for each peak": {"max_swarms": 1},
+        "No ranking of turns": {"turns": "equal"},
+        "No limit on the deluge's reach": {"mutation_reach": None},
+        "No bests kept at a change": {"response": "restart"},
+        "No learning": {"reward": 0, "penalty": 0},
+        "No deluge": {"sweeps": 0},
+        "No deluge, and continuing is a PSO step": {"sweeps": 0, "continuation": "pso"},
+    },
+)
 EVALUATIONS_PER_ITERATION = 200  # 100 particles, each moved once and mutated at most once.
 ITERATION_ENVIRONMENTS, ITERATION_RUNS = 20, 10  # At most, since such runs are long.
 RULE = Rule("A cell agrees if our mean offline error is within 35% of the printed one.", 0.65, 1.35)
@@ -67,6 +84,14 @@ def _reading(name: str, label: str) -> Entrant:
 
 def _place(sample: Sample) -> tuple[int, int]:
     return sample.cell.problem.axes["change_every"], sample.cell.problem.axes["peaks"]
+
+
+def _heading(place: tuple[int, int]) -> str:
+    return f"{counted(place[1], 'peak')}, period {place[0]}"
+
+
+def _with_plus(results: Results) -> Grid:
+    return Grid([*results.grid().samples, *results.grid("mended").samples])
 
 
 def _judged(sample: Sample, printed: float) -> Value:
@@ -125,7 +150,9 @@ class LadabpsoPaper(Paper):
         few = list(itertools.product(FEW_PERIODS, FEW_PEAKS))
         for place in few if quick else itertools.product(PERIODS, PEAKS):
             yield from cells(_peaks(*place), methods, SEED, runs)
+            yield from cells(_peaks(*place), [PLUS.method()], SEED, runs, "mended")
         for period, peaks in few:
+            yield from cells(_peaks(period, peaks), PLUS.with_ablations(), SEED, runs, "ablations")
             for name, labels in READINGS.items():
                 readings = [_reading(name, label) for label in labels]
                 yield from cells(_peaks(period, peaks), readings, SEED, runs, f"{name} readings")
@@ -153,10 +180,12 @@ class LadabpsoPaper(Paper):
         )
         readings = [self.readings(results, name) for name in READINGS]
         periods = dict.fromkeys(period for period, _, _ in measured)
+        mended = [self.mended(results)] if results.grid("mended").samples else []
+        grid = _with_plus(results)
         few = grid.only(results.grid(f"{self.name} readings").rows)
         drawn = [*figures.against_axes(grid, grid, most=1), figures.error_over_time(few)]
         drawn += [figures.box_plots(few), *figures.action_probabilities(few)]
-        return [found, Section("Other readings", [self.clocks(results), *readings])], [
+        return [found, *mended, Section("Other readings", [self.clocks(results), *readings])], [
             Section("The paper's tables", [self.table(grid, period) for period in periods]),
             Section("Figures", [*drawn]),
             Section("Settings", [tables.settings(grid)[1]]),
@@ -168,6 +197,29 @@ class LadabpsoPaper(Paper):
         errors = (float(row["offline_error"]) for row in self.printed_rows)
         return dict(zip(keys, errors, strict=True))
 
+    def mended(self, results: Results) -> Section:
+        grid, ablations = _with_plus(results), results.grid("ablations")
+        ours = results.grid("mended").samples
+        ratios = [sample.mean / self.printed[*_place(sample), self.name] for sample in ours]
+        losses = grid.mean_losses()
+        cases = {
+            "Within 35% of LADABPSO's printed error, or better": [r <= RULE.high for r in ratios],
+            "Below LADABPSO's printed error": [ratio < 1 for ratio in ratios],
+            "Better than all the paper's methods, as we run them": list(
+                losses[:, -1] < losses[:, :-1].min(axis=1)
+            ),
+        }
+        places = [_heading(_place(row[PLUS.label])) for row in ablations.rows.values()]
+        return Section(
+            "Our mending",
+            [
+                PLUS.summary,
+                PLUS.cases_table(cases, "Environments", "By mean offline error, with one setting."),
+                tables.comparisons(grid, PLUS.label)[0],
+                PLUS.ablation_table(ablations, places, "offline error"),
+            ],
+        )
+
     def table(self, grid: Grid, period: int) -> Table:
         rows: list[list[str | Value]] = []
         for row in grid.rows.values():
@@ -176,9 +228,10 @@ class LadabpsoPaper(Paper):
                 rows.append([str(place[1])])
                 values = tables.estimates(row, "offline_error")
                 for value, sample in zip(values, row.values(), strict=True):
-                    theirs = self.printed[*place, sample.cell.method.name]
-                    good = RULE.agrees(sample.mean, theirs)
-                    rows[-1].append(value._replace(note=f"printed {theirs:.2f}", good=good))
+                    if theirs := self.printed.get((*place, sample.cell.method.name)):
+                        good = RULE.agrees(sample.mean, theirs)
+                        value = value._replace(note=f"printed {theirs:.2f}", good=good)
+                    rows[-1].append(value)
         title = f"Table {PERIODS.index(period) + 2}: a change every {period} evaluations"
         caption = f"Offline error, mean and 95% interval.{tables.protocol(grid)} {RULE.text}"
         return Table(title, caption + tables.bold_rule(grid), ["Peaks", *grid.methods], rows)
@@ -211,6 +264,6 @@ class LadabpsoPaper(Paper):
         for label in grid.methods:
             ours = (_judged(row[label], theirs[place]) for place, row in columns.items())
             rows.append([label, spell(READINGS[name][label]), *ours])
-        places = (f"{counted(peaks, 'peak')}, period {period}" for period, peaks in columns)
+        places = map(_heading, columns)
         caption = f"Offline error, with one thing changed in each row. {OPEN_POINTS[name]}"
         return Table(f"Readings of {METHODS[name]}", caption, ["Reading", "Setting", *places], rows)
