@@ -41,21 +41,15 @@ class LADABPSOPlus(LADABPSO):
     sleep: float = parameter(0.15, 0)  # Of the shift.
     mutation_reach: float | None = parameter(2.0, 0)  # In the swarm's radii. Unset: the whole box.
     response: Literal["restart", "keep-best"] = "keep-best"
-    initial_shift: float = parameter(0.05, 0)
+    initial_shift: float = parameter(0.05, 0)  # A guess, which the shifts seen soon outweigh.
 
     def fitted(self, task: Task) -> Self:
         return self  # Eq. 5's interval is measured, not taken from the problem.
 
     def size(self, dim: int) -> Size:
-        return (
-            super()
-            .size(dim)
-            ._replace(
-                particles=self.particles * (self.max_swarms + 1),
-                trials=max(self.particles, self.max_swarms),
-                swarms=self.max_swarms,
-            )
-        )
+        swarms, size = self.max_swarms, self.particles
+        operations = super().size(dim).operations
+        return Size(size * (swarms + 1), max(size, swarms), swarms, operations=operations)
 
     def start(self, task: Task) -> "LadabpsoPlusState":
         fields = self.ladabpso_fields(task)
@@ -121,6 +115,7 @@ class LadabpsoPlusState(LadabpsoState):
 
     @kernel
     def look_for_change(self) -> None:
+        """Every turn ends here."""
         self.end_turn()
         exclude(self.swarms, self.exclusion_radius())
         self.swarms.remove_marked()
@@ -197,9 +192,8 @@ class LadabpsoPlusState(LadabpsoState):
     def mutation_range(self) -> tuple[Row, float]:
         if self.mutates_anywhere:
             return self.box.low, 1.0
-        reach = (
-            self.mutation_reach * self.swarms.territories[self.current] / math.sqrt(self.box.dim)
-        )
+        radius = self.swarms.territories[self.current]
+        reach = self.mutation_reach * radius / math.sqrt(self.box.dim)
         for at in blocks(self.box.dim):
             store(self.corner, at, read(self.particles.bests[self.swarm.leader], at) - reach)
         return self.corner, 2.0 * reach
