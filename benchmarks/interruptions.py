@@ -88,7 +88,7 @@ def is_whole(options, folder, expected):
         with (folder / "log.csv").open(newline="") as file:
             numbers = sorted(int(row["nfev"]) for row in csv.DictReader(file))
         is_same = is_same and numbers == list(range(1, result.nfev + 1))
-    is_tidy = {path.name for path in folder.iterdir()} <= {"run.ckpt", "log.csv"}
+    is_tidy = {path.name for path in folder.iterdir()} <= {"run.ckpt", "log.csv", "log.csv.meta"}
     return bool(is_same) and is_tidy and result.nfev == expected.nfev
 
 

@@ -5,6 +5,7 @@ import math
 import os
 import threading
 import warnings
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from driftswarm.methods import DEFAULT_DYNAMIC, AnyMethod, as_method, method_cla
 from driftswarm.outcome import as_answers
 from driftswarm.result import Result, result_of
 from driftswarm.running.ask_tell import AskTell
+from driftswarm.running.status_history import StatusHistory
 from driftswarm.space import Bounds, Point, Space
 from driftswarm.warm_start import as_warm_start
 
@@ -77,6 +79,7 @@ class Optimizer:
         self._hand_out, self._tell_values = search.hand_out, search.tell_values
         if not self._has_tickets:
             _ = search.hand_out_again
+        self._statuses = None if self.status is None else StatusHistory(search)
         self._outbox = search.dispatcher.outbox
         self._answers, self._width = search.driver.answers, len(search.space.names)
         self._first_point, self._is_named = self._outbox[:1], search.space.is_named
@@ -149,6 +152,8 @@ class Optimizer:
                 self._tell_each(
                     rows, answers if isinstance(answers, list) else answers.tolist(), at
                 )
+            if self._statuses is not None and perf_counter() >= self._statuses.due:
+                self._statuses.sample()
 
     def _tell_each(self, rows: Matrix, answers: list[Any], at: Any) -> None:
         """Everything is checked first, so that an error changes nothing."""
@@ -221,7 +226,13 @@ class Optimizer:
                 raise file.CheckpointError(
                     f"{path} is a checkpoint of minimize, and is left as it is; name another file"
                 )
-            file.write(path, snapshot.take(self._search))
+            file.write(path, self._snapshot())
+
+    def _snapshot(self) -> file.Checkpoint:
+        stored = snapshot.take(self._search)
+        if self._statuses is not None:
+            self._statuses.export(*stored)
+        return stored
 
     @classmethod
     def load(
@@ -254,13 +265,15 @@ class Optimizer:
     def __getstate__(self) -> tuple[file.Checkpoint, Space, Method, Feasibility | None]:
         with self._lock:
             search = self._search
-            return snapshot.take(search), search.space, search.method, copy.copy(search.feasibility)
+            return self._snapshot(), search.space, search.method, copy.copy(search.feasibility)
 
     def __setstate__(
         self, state: tuple[file.Checkpoint, Space, Method, Feasibility | None]
     ) -> None:
         search, is_exact = snapshot.resume(*state, is_users_loop=True)
         self._adopt(search)
+        if self._statuses is not None:
+            self._statuses.restore(*state[0])
         if not is_exact:
             warnings.warn("saved by another version: going on from its points", stacklevel=3)
 

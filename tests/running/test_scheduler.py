@@ -128,7 +128,7 @@ def test_an_asynchronous_run_survives_kill_9(tmp_path):
     assert ran.stdout == "150 150\n"
     assert len((tmp_path / "calls").read_text().splitlines()) <= 150 + 2 * (4 + 2)
     assert numbers_in(tmp_path / "log.csv") == list(range(1, 151))
-    assert sorted(os.listdir(tmp_path)) == ["calls", "log.csv", "run.ckpt"]
+    assert sorted(os.listdir(tmp_path)) == ["calls", "log.csv", "log.csv.meta", "run.ckpt"]
 
 
 def numbers_in(log):

@@ -17,10 +17,12 @@ from driftswarm.engine.trial import Trial
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.limits import Limits
 from driftswarm.running.scheduler import Scheduler
+from driftswarm.running.timeline import Timeline
 from driftswarm.space import Space
 
 INTERVAL_SECONDS = 0.5
 RUNNING_TO_SAVING = 30  # The least ratio of their times.
+MOST_CALLS = 100  # Whose timelines are kept.
 
 
 class Checkpointer:
@@ -36,6 +38,7 @@ class Checkpointer:
                 raise snapshot.refuse(path, "loop (an Optimizer's)")
             self._waiting, self._journaled = snapshot.unrecorded(path, self._stored)
         self._run = self._stored.header["run"] if self._stored else secrets.randbits(32)
+        self._calls = self._stored.header.get("calls", []) if self._stored else []
         self._journal = journal.Journal(path, self._run)
         self._is_exact, self._due, self._covered = False, 0.0, 0
 
@@ -84,8 +87,8 @@ class Checkpointer:
         )
 
     @contextlib.contextmanager
-    def saving(self, search: AskTell, scheduler: Scheduler) -> Iterator[None]:
-        self._search, self._scheduler = search, scheduler
+    def saving(self, search: AskTell, scheduler: Scheduler, timeline: Timeline) -> Iterator[None]:
+        self._search, self._scheduler, self._timeline = search, scheduler, timeline
         self._save(patient=True)
         scheduler.listeners.append(self._append)
         try:
@@ -118,6 +121,8 @@ class Checkpointer:
             with scheduler.interrupts:
                 header, arrays = snapshot.take(self._search)
                 header |= {"run": self._run, "in_order": scheduler.is_in_order}
+                calls = self._calls + [self._timeline.export()] * (self._timeline.trials > 0)
+                header["calls"] = calls[-MOST_CALLS:]
                 waiting = journal.encode(scheduler.waiting(), self._run)
                 arrays["waiting"] = np.frombuffer(waiting, np.uint8)
                 file.write(self._path, file.Checkpoint(header, arrays), patient)

@@ -73,7 +73,9 @@ class Journal:
         self._file: io.FileIO | None = None
 
     def stored(self) -> bytes:
-        return self.path.read_bytes() if self.path.exists() else b""
+        with contextlib.suppress(FileNotFoundError):  # A live run removes it at any moment.
+            return self.path.read_bytes()
+        return b""
 
     def append(self, trial: Trial) -> None:
         if self._file is None:

@@ -4,7 +4,7 @@ import contextlib
 import csv
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,16 @@ def _cell(value: Any) -> Any:
 def _line(cells: Iterable[Any]) -> bytes:
     csv.writer(text := io.StringIO()).writerow(cells)
     return text.getvalue().encode(errors="backslashreplace")
+
+
+@contextlib.contextmanager
+def reading_long_cells() -> Iterator[None]:
+    """An error's text can pass the limit that `csv` sets for the whole process."""
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 class Log:
@@ -83,6 +93,7 @@ class Log:
         self._file.close()
         try:
             with (
+                reading_long_cells(),
                 replacing(self._path) as draft,
                 self._path.open(newline="", encoding="utf-8-sig", errors="replace") as old,
             ):

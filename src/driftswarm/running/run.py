@@ -12,9 +12,11 @@ from driftswarm.running.compiled import CompiledLoop
 from driftswarm.running.function import Function
 from driftswarm.running.limits import Limits, Stop
 from driftswarm.running.log import Log
+from driftswarm.running.log_meta import LogMeta
 from driftswarm.running.options import Options
 from driftswarm.running.progress import progress_line
 from driftswarm.running.scheduler import Scheduler
+from driftswarm.running.timeline import Timeline
 
 if TYPE_CHECKING:
     from driftswarm.checkpoints.checkpointer import Checkpointer
@@ -60,7 +62,9 @@ class Run:
 
     def _open(self, resources: contextlib.ExitStack) -> None:
         scheduler, options, checkpointer = self._scheduler, self._options, self._checkpointer
+        timeline = Timeline(lambda: scheduler.pool.size)
         if options.log is not None or checkpointer is not None:
+            scheduler.listeners.append(timeline.add)
             resources.enter_context(scheduler.interrupts.installed())
         log = None
         if options.log is not None:
@@ -68,9 +72,12 @@ class Run:
         if checkpointer is not None:
             if log is not None and checkpointer.last_journaled is not None:
                 log.ensure_last(checkpointer.last_journaled)
-            resources.enter_context(checkpointer.saving(self._search, scheduler))
+            resources.enter_context(checkpointer.saving(self._search, scheduler, timeline))
         if log is not None:
-            scheduler.listeners.append(log.write)
+            meta = LogMeta(options.log, self._search, timeline)
+            resources.callback(meta.close)
+            scheduler.listeners += log.write, meta.add
+        resources.callback(timeline.end)
         line = progress_line(self._search.record, self._limits, self._count, options.progress)
         resources.enter_context(line)
 
