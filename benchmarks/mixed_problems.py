@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import LinearConstraint, milp
 
 import driftswarm as ds
 
@@ -149,3 +151,69 @@ FAMILIES = {
 def short_way(centre, angles):
     """How far each angle is from the centre's, the short way."""
     return (angles - centre + 180) % 360 - 180
+
+
+def shares(seed, rows, has_reals=False, count=12, high=200):
+    """Units go to sites at a convex cost. The optimum is that of an exact integer programme.
+
+    `rows(rng)` gives the constraints' matrix and bounds.
+    """
+    rng = np.random.default_rng([seed, 6])
+    prices, powers = rng.uniform(0.5, 5, count), rng.uniform(1.5, 2.5, count)
+    matrix, lower, upper = rows(rng)
+    rule = LinearConstraint(matrix, lower, upper)
+    is_whole = np.arange(count) >= count // 3 * has_reals
+
+    def costs(x):
+        return prices * (x / (0.375 * high)) ** powers
+
+    # Each site's units in pieces, whose slopes rise, so that the programme fills them in order.
+    pieces = 2 if has_reals else 1
+    slopes = np.diff(costs(np.arange(high * pieces + 1)[:, None] / pieces), axis=0).T.ravel()
+    sums = sparse.hstack(
+        [sparse.eye(count), -sparse.kron(sparse.eye(count), np.ones(high * pieces) / pieces)]
+    )
+    wide = sparse.hstack([rule.A, sparse.coo_array((len(rule.A), len(slopes)))])
+    exact = milp(
+        np.append(np.zeros(count), slopes),
+        constraints=[LinearConstraint(sums, 0, 0), LinearConstraint(wide, lower, upper)],
+        integrality=np.append(is_whole, 0 * slopes),
+        bounds=(0, np.append(np.full(count, high), 1 + 0 * slopes)),
+        options={"mip_rel_gap": 1e-5},
+    )
+    space = [(ds.Integer if whole else ds.Real)(0, high) for whole in is_whole]
+    return lambda x: float(costs(x).sum()), space, rule, exact.fun
+
+
+def weighted(rng, rows):
+    matrix = rng.integers(1, 10, (rows, 12))
+    totals = matrix @ rng.integers(40, 110, 12)
+    return matrix, totals, totals
+
+
+def regions(rng):
+    """A total, a quota for each of three regions, and a cap on a weighted load."""
+    loads = rng.uniform(1, 3, 12)
+    matrix = np.vstack([np.ones(12), np.kron(np.eye(3), np.ones(4)), loads])
+    return matrix, [900, 330, 250, 200, 0], [900, 900, 900, 900, 72 * loads.sum()]
+
+
+def transport(_):
+    matrix = np.vstack([np.kron(np.eye(3), np.ones(4)), np.kron(np.ones(3), np.eye(4))])
+    totals = [200, 300, 400, 150, 200, 250, 300]
+    return matrix, totals, totals
+
+
+SHARING = {
+    "900 units among 12 sites": functools.partial(
+        shares, rows=lambda _: (np.ones((1, 12)), 900, 900)
+    ),
+    "unequal weights": functools.partial(shares, rows=functools.partial(weighted, rows=1)),
+    "two such rows": functools.partial(shares, rows=functools.partial(weighted, rows=2)),
+    "quotas and a cap": functools.partial(shares, rows=regions),
+    "the same, a third real": functools.partial(shares, rows=regions, has_reals=True),
+    "3 by 4 transport": functools.partial(shares, rows=transport),
+    "10 of 60 switches": functools.partial(
+        shares, rows=lambda _: (np.ones((1, 60)), 10, 10), count=60, high=1
+    ),
+}

@@ -8,6 +8,7 @@ import numpy as np
 from driftswarm.compiler.struct import Arrays, Vector
 from driftswarm.constraints.forms import Constraint, as_constraints
 from driftswarm.constraints.repair import WORST, Repair
+from driftswarm.constraints.rounding import Rounding
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Method
 from driftswarm.engine.search import Search
@@ -19,6 +20,8 @@ from driftswarm.space import Space
 MAX_SLOPES = 10_000_000  # Constraints times variables.
 MAX_HELD = 128  # Constraints that one step holds at once.
 STEPS = 20
+# Rows that share a real variable each count on all of its reach, so that shrinks after a failure.
+ROUNDINGS, SHRINKAGE, LEAST_REACH = 12, 0.25, 0.05
 SETBACKS = 3  # Steps that fail to halve the violation, even with fresh slopes.
 # A repair costs about (variables + 10) calls. A run may make one for each evaluation of its
 # budget, and 20 more for each feasible point that it finds.
@@ -41,7 +44,8 @@ class Feasibility:
         self._repair: Repair | None = None
         self._parts: list[tuple[Constraint, Vector]] = []
         self._movable: list[int] = []
-        self._has_slopes = False
+        self._has_slopes = self._has_whole_slopes = False
+        self._rounding: Rounding | None = None
 
     @classmethod
     def of(
@@ -86,7 +90,8 @@ class Feasibility:
         points = np.array(batch.points[batch.first + sequencer.reached : batch.first + batch.count])
         variables = search.waiting_points()[sequencer.reached - driver.told :]
         violations, found = np.zeros(len(points)), search.nfev
-        self._has_slopes = False  # They serve one batch, so a checkpoint need not hold them.
+        # Slopes serve one batch, so a checkpoint need not hold them.
+        self._has_slopes = self._has_whole_slopes = False
         for k, (point, row) in enumerate(zip(points, variables, strict=True)):
             violations[k] = self._mend(driver.codec, point, row, self.allowance(found))
             found += bool(violations[k] == 0.0)
@@ -116,7 +121,7 @@ class Feasibility:
         try:
             found = constraint.function(self._space.point(variables), *constraint.args)
         except Exception as error:
-            if not self.skips_errors:
+            if not (self.skips_errors or self._space.excuses(error)):
                 raise
             self.first_error = self.first_error or describe(error)
             return _FAILED
@@ -162,6 +167,11 @@ class Feasibility:
         parts = np.split(repair.values, np.cumsum([each.shape[1] for each in bounds])[:-1])
         self._parts = list(zip(self.constraints, parts, strict=True))
         self._movable = np.flatnonzero((codec.steps == 0) & self.repairs).tolist()
+        is_counted = ~codec.is_unordered & (codec.high > codec.low)
+        is_counted[codec.conditions.parents] = False
+        wholes = np.flatnonzero((codec.steps > 0) & is_counted[codec.free] & self.repairs)
+        if len(wholes):
+            self._rounding = Rounding.beside(repair, wholes, np.array(self._movable, np.int64))
         return repair
 
     def _mend(self, codec: Codec, point: Vector, variables: Vector, allowance: int) -> float:
@@ -174,8 +184,10 @@ class Feasibility:
         if self.sample is None and np.isfinite(repair.values).all():
             self.sample = variables.copy(), repair.values.copy()
         repair.accept()
-        if self._movable and repair.violation() < WORST and not repair.is_mended():
+        if repair.violation() < WORST and not repair.is_mended():
             self._descend(repair, allowance)
+            if self._rounding is not None and repair.violation() > 0.0:
+                self._round(self._rounding, allowance)
             if not np.array_equal(point, repair.base):
                 point[:] = repair.base
                 codec.decode_for_python(point, variables)
@@ -183,11 +195,12 @@ class Feasibility:
 
     def _descend(self, repair: Repair, allowance: int) -> None:
         is_stale, length, setbacks = not self._has_slopes, 1.0, 0
-        for _ in range(STEPS):
+        for _ in range(STEPS if self._movable else 0):
             if self.calls + is_stale * len(self._movable) >= allowance:
                 return
             if is_stale:
-                self._differentiate(repair)
+                self._take_slopes(repair, self._movable, repair.variables)
+                self._has_slopes = True
             left = 1.0
             if repair.propose(length):
                 self._measure(repair.variables)
@@ -198,12 +211,38 @@ class Feasibility:
             length = length / 4 if is_stale and left > 1.0 else 1.0
             is_stale = left > 0.5
 
-    def _differentiate(self, repair: Repair) -> None:
-        for k in self._movable:
-            repair.nudge(k)
-            self._measure(repair.variables)
-            repair.take_slopes(k)
-        self._has_slopes = True
+    def _round(self, rounding: Rounding, allowance: int) -> None:
+        """The real variables were not enough. After each try of whole ones, they follow."""
+        repair, axes = rounding.repair, [*rounding.wholes.tolist(), *self._movable]
+        best, values, least = repair.base.copy(), repair.base_values.copy(), repair.violation()
+        is_stale, reach = not self._has_whole_slopes, float(bool(self._movable))
+        for _ in range(ROUNDINGS):
+            if self.calls + is_stale * len(axes) >= allowance:
+                break
+            if is_stale:
+                self._take_slopes(rounding, axes, repair.variables)
+            self._has_whole_slopes, self._has_slopes = True, False  # The Jacobian is overwritten.
+            if rounding.propose(reach):
+                self._measure(repair.variables)
+                repair.accept()
+                if repair.violation() < WORST and not repair.is_mended():
+                    self._descend(repair, allowance)
+            if has_gained := repair.violation() < least:
+                best, values, least = (
+                    repair.base.copy(),
+                    repair.base_values.copy(),
+                    repair.violation(),
+                )
+            repair.base[:], repair.base_values[:] = best, values
+            if least == 0.0 or (is_stale and not has_gained and reach < LEAST_REACH):
+                break
+            is_stale, reach = True, SHRINKAGE * reach
+
+    def _take_slopes(self, taker: Repair | Rounding, axes: list[int], variables: Vector) -> None:
+        for k in axes:
+            taker.nudge(k)
+            self._measure(variables)
+            taker.take_slopes(k)
 
 
 def _length(found: Any) -> int:

@@ -137,10 +137,14 @@ class Repair(Struct):
                     self.loose[k] = 1.0
 
     @kernel
-    def propose(self, length: float) -> bool:
-        """Put that fraction of the step on trial. False if it goes nowhere."""
+    def take_norms(self) -> None:
         for i in range(len(self.values)):
             self.norms[i] = math.sqrt(dot(self.jacobian[i], self.jacobian[i]))
+
+    @kernel
+    def propose(self, length: float) -> bool:
+        """Put that fraction of the step on trial. False if it goes nowhere."""
+        self.take_norms()
         self.solve()
         box, has_moved = self.codec.box, False
         for k in range(box.dim):

@@ -247,6 +247,13 @@ class Codec(Struct):
             own = math.log(max(own, 1e-300))
         return float((own - self.anchor[i]) / self.span[i])
 
+    @kernel
+    def place(self, k: int, own: float) -> float:
+        """The inverse of `own`: the middle of a cell, in a periodic variable's middle turn."""
+        return float(
+            min(max(self.coordinate(self.free[k], own), self.box.low[k]), self.box.high[k])
+        )
+
     @inline
     def own(self, k: int, coordinate: float) -> float:
         """A real variable's value or a whole one's rank, from coordinate k."""

@@ -88,6 +88,14 @@ class Space:
                 raise ValueError(f"variable {name!r}: {error}") from None
         return results
 
+    @functools.cached_property
+    def is_open(self) -> bool:
+        return any(map(kinds.is_open, self.variables))
+
+    def excuses(self, error: BaseException) -> bool:
+        """An open variable is tried far out, where `math.exp` raises though NumPy's would not."""
+        return isinstance(error, OverflowError) and self.is_open
+
     def codec(self, start: Vector | None = None) -> Codec:
         """`start` is a point of the space, which gives the open variables their scales."""
         variables = self.variables
