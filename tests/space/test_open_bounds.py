@@ -21,9 +21,9 @@ def test_an_optimum_is_found_at_any_distance(distance):
 
 def test_a_closed_side_holds_and_is_reached():
     bounds = [(0, None), (-math.inf, 5), ds.Integer(None, None), ds.Real(1, None, log=True)]
-    centre = np.array([-3, 9, -12.2, 5e3])
+    centre = np.array([-3, 9, -1234.2, 5e3])
     result = ds.minimize(bowl_at(centre), bounds, x0=[1, 1, 0, 2], max_evals=6000, rng=0)
-    assert result.x == pytest.approx([0, 5, -12, 5e3], abs=1e-2)
+    assert result.x == pytest.approx([0, 5, -1234, 5e3], abs=1e-2)
     assert result.trials["x0"].min() == 0
     assert result.trials["x1"].max() == 5
 
@@ -80,3 +80,15 @@ def test_scipy_needs_no_box(bounds):
 def test_what_has_no_meaning_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         ds.minimize(pytest.fail, **options)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_an_overflow_far_out_is_a_failed_trial(batch):
+    def fun(x):
+        return [fun(each) for each in x] if x.ndim > 1 else math.exp(x[0]) - 2 * x[0]
+
+    result = ds.minimize(fun, x0=[0], batch=batch, max_evals=600, rng=0)
+    assert result.x == pytest.approx([math.log(2)], abs=1e-6)
+    assert result.n_failed > 0
+    with pytest.raises(OverflowError):
+        ds.minimize(fun, [(0, 1e6)], batch=batch, max_evals=600, rng=0)

@@ -47,7 +47,9 @@ class CompiledLoop:
         self._objective: Any = None
         self.was_slow = False
         # An exception must be known to be the objective's, and to be one point's.
-        is_unclear = options.skips and (function.batch or search.method.has_own_generator)
+        is_unclear = (function.batch or search.method.has_own_generator) and (
+            options.skips or search.space.is_open
+        )
         needs_python = options.has_pool or options.log is not None or search.feasibility is not None
         needs_python |= function.fit is not None
         self.is_usable = not (

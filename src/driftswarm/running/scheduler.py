@@ -196,7 +196,8 @@ class Scheduler:
     def tolerated(self, error: BaseException) -> BaseException:
         """Raise the error, unless it is only to fail its trial."""
         is_lost = isinstance(error, TimedOutError | WorkerDiedError)
-        if not is_lost and (not self._skips_errors or is_fault(error)):
+        is_skipped = self._skips_errors or self._search.space.excuses(error)
+        if not is_lost and (not is_skipped or is_fault(error)):
             raise error
         self.first_error = self.first_error or describe(error)
         return error
