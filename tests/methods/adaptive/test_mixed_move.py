@@ -124,3 +124,11 @@ def test_many_switches_and_wide_integers_are_settled(variable, wanted):
         lambda x: np.log1p(abs(x - wanted)).sum(), [variable] * len(wanted), **options
     )
     assert result.fun == 0
+
+
+def test_real_variables_are_polished_once_the_model_has_found_their_valley():
+    def fun(x):
+        return float(np.sum((x - [0.37, -1.2, 3, -2]) ** 2))
+
+    space = [(-5, 5)] * 2 + [ds.Integer(-5, 5)] * 2
+    assert np.median([ds.minimize(fun, space, max_evals=120, rng=k).fun for k in range(5)]) < 1e-10

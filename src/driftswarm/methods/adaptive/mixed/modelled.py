@@ -10,8 +10,10 @@ from driftswarm.engine.method import Task
 from driftswarm.methods.adaptive.mixed.elites import NONE
 from driftswarm.methods.adaptive.mixed.mutation import NO_AXIS
 from driftswarm.methods.adaptive.mixed.opening import Opening
-from driftswarm.methods.adaptive.mixed.steps import CLAIM, MixedSteps
+from driftswarm.methods.adaptive.mixed.polish import Polish
+from driftswarm.methods.adaptive.mixed.steps import MixedSteps
 from driftswarm.methods.adaptive.mixed.surrogate import ANSWERED, Surrogate
+from driftswarm.methods.adaptive.move import Blackboard
 
 # The model has every point up to the first of these. Its share then falls with the square of the
 # count, so that it gets 175 points in all, and it is dropped at the second.
@@ -20,31 +22,34 @@ MOST_OUT = 64  # With more points out, the model would hold little but its own g
 TRIALS_FOR_EACH_MORE = (
     16  # A batch grows by a point after so many, which costs no measurable regret.
 )
-STEP, MODELLED, RECALLED = range(3)  # A point's index.
+STEP, MODELLED, RECALLED = range(3)  # A point's index,
+POLISHING = 3  # or this and the index that BFGS gave it.
 
 
 class ModelledSteps(MixedSteps):
     opening: Opening
     surrogate: Surrogate
     of_option: Surrogate  # Which variables matter may depend on the option, so it learns afresh.
+    polish: Polish
     snapped: Row
     batched: int = 0  # The model's points since the last outcomes.
 
     @classmethod
-    def fields(cls, task: Task) -> dict[str, Any]:
-        fields = super().fields(task)
+    def fields(cls, task: Task, board: Blackboard) -> dict[str, Any]:
+        fields = super().fields(task, board)
         mutation = fields["mutation"]
         return fields | {
             "opening": Opening.of(task, mutation),
             "surrogate": Surrogate.of(mutation),
             "of_option": Surrogate.of(mutation),
+            "polish": Polish.of(task, board),
             "snapped": padded(task.box.dim),
         }
 
     @inline
     def age(self) -> int:
-        """A warm start's rows are not counted."""
-        return self.board.tickets.issued + 1 - self.opening.recalled
+        """The points so far, without a warm start's rows and the polishing ones."""
+        return self.board.tickets.issued + 1 - self.opening.recalled - self.polish.sent
 
     @inline
     def share(self) -> float:
@@ -61,6 +66,11 @@ class ModelledSteps(MixedSteps):
             self.surrogate.add(point, math.inf, tickets.issued, 0.0)
             self.is_waiting = not opening.has_points()
             return RECALLED if is_recalled else MODELLED
+        polish, bfgs = self.polish, self.polish.bfgs
+        if polish.takes_turn():
+            index, polish.sent = bfgs.send(bfgs.next_slot(), point), polish.sent + 1
+            self.is_waiting = bfgs.sent == bfgs.wanted
+            return POLISHING + index
         is_crowded = tickets.issued - tickets.latest > MOST_OUT
         if share > 0.0 and not is_crowded and self.board.rng.uniform() * self.claim < share:
             self.model(point, tickets.issued)
@@ -89,16 +99,26 @@ class ModelledSteps(MixedSteps):
     @kernel
     def observe(self, index: int, serial: int, point: Row, merit: float) -> float:
         self.elites.observe(point, merit)
-        is_fresh = self.board.measurement.is_fresh
+        is_fresh, polish = self.board.measurement.is_fresh, self.polish
+        if index >= POLISHING:
+            polish.bfgs.receive(index - POLISHING, serial, merit)
+        elif index == MODELLED:
+            polish.stalled = 0 if merit < self.board.best_value else polish.stalled + 1
         if self.age() < LAST_MODELLED:
             self.opening.observe(point, index == RECALLED, is_fresh)
             copy(self.snapped, point)
             self.mutation.snap(self.snapped)
-            if index > STEP or is_fresh or merit < math.inf:  # Else its twin is still out.
-                self.surrogate.observe(serial if index > STEP else ANSWERED, self.snapped, merit)
+            is_expected = index in (MODELLED, RECALLED)
+            if is_expected or is_fresh or merit < math.inf:  # Else its twin is still out.
+                self.surrogate.observe(serial if is_expected else ANSWERED, self.snapped, merit)
         return merit
 
     @kernel
     def review(self) -> None:
         self.is_open = self.board.best_value < math.inf or self.share() > 0.0
-        self.claim, self.batched = min(CLAIM + self.share(), 1.0), 0
+        self.claim, self.batched = min(self.least_claim + self.share(), 1.0), 0
+        self.has_failed = self.polish.learn()
+        if self.share() > 0.0:
+            self.polish.begin_if_due(self.age())
+        if self.polish.is_running:  # A long run is more often a crawl than a sprint.
+            self.claim = max(self.claim, LAST_MODELLED / (LAST_MODELLED + self.polish.sent))

@@ -14,6 +14,7 @@ from driftswarm.engine.random import Random
 ANOTHER_CHANGE = 0.4  # The chance that a change is followed by one more.
 WIDEST, DECADES = 0.4, 1.3  # A step's scale is log-uniform, over so many decades below the widest.
 SAME_WAY = 0.25  # The chance that the next variable in `count_on` goes the same way as the last.
+MOST_TRIES = 16
 NO_AXIS = -1
 
 
@@ -44,12 +45,6 @@ class Mutation(Struct):
     def rank(self, k: int, coordinate: float) -> float:
         return self.codec.own(k, coordinate)
 
-    @kernel
-    def place(self, k: int, rank: float) -> float:
-        codec = self.codec
-        coordinate = codec.coordinate(codec.free[k], rank)
-        return float(min(max(coordinate, codec.box.low[k]), codec.box.high[k]))
-
     @inline
     def is_whole(self, k: int) -> bool:
         return bool(self.codec.steps[k] > 0.0)
@@ -58,7 +53,7 @@ class Mutation(Struct):
     def snapped(self, k: int, coordinate: float) -> float:
         codec = self.codec
         if self.is_whole(k) or codec.is_periodic[codec.free[k]]:
-            return self.place(k, self.rank(k, coordinate))
+            return self.codec.place(k, self.rank(k, coordinate))
         return float(min(max(coordinate, codec.box.low[k]), codec.box.high[k]))
 
     @kernel
@@ -86,14 +81,14 @@ class Mutation(Struct):
         rng, options = self.rng, self.options[k]
         if options > 0:
             option = int(self.rank(k, coordinate)) + 1 + rng.below(options - 1)
-            return self.place(k, float(option % options))
+            return self.codec.place(k, float(option % options))
         step = scale * rng.normal()
         moved = self.snapped(k, coordinate + step)
         if self.is_whole(k):
             rank = self.rank(k, coordinate)
             for side in (step, -step):
                 if self.rank(k, moved) == rank:
-                    moved = self.snapped(k, self.place(k, rank + math.copysign(1.0, side)))
+                    moved = self.snapped(k, self.codec.place(k, rank + math.copysign(1.0, side)))
         return moved
 
     @kernel
@@ -120,9 +115,11 @@ class Mutation(Struct):
         start = self.rank(k, point[k])
         farthest = abs(self.rank(k, point[k] + WIDEST * rng.normal()) - start)
         units = math.copysign(np.floor((farthest + 1.0) ** rng.uniform() ** 2), rng.normal())
-        while True:
-            point[k] = self.place(k, self.rank(k, point[k]) + units)
-            if rng.below(2) == 0:
-                return
+        for _ in range(MOST_TRIES):
+            before = self.rank(k, point[k])
+            point[k] = self.codec.place(k, before + units)
+            if self.rank(k, point[k]) != before:  # Else it is at a bound.
+                if rng.below(2) == 0:
+                    return
+                units = units if rng.uniform() < SAME_WAY else -units
             k = self.counters[rng.below(len(self.counters))]
-            units = units if rng.uniform() < SAME_WAY else -units

@@ -11,7 +11,9 @@ from driftswarm.methods.adaptive.mixed.elites import Elites
 from driftswarm.methods.adaptive.mixed.mutation import NO_AXIS, Mutation
 from driftswarm.methods.adaptive.move import Blackboard, Move
 
-CLAIM = 0.1  # Beside what the automaton gives, which sees no gain in an option that still trails.
+# Its share beside what the automaton gives, which sees no gain in an option that still trails:
+# the first, and the second more if every variable is whole.
+CLAIM, WHOLE_CLAIM = 0.05, 0.2
 
 
 class MixedSteps(Move):
@@ -19,15 +21,21 @@ class MixedSteps(Move):
 
     mutation: Mutation
     elites: Elites
+    least_claim: float
 
     @classmethod
     def of(cls, task: Task, board: Blackboard) -> Self:
-        return cls.on(board, **cls.fields(task))
+        return cls.on(board, **cls.fields(task, board))
 
     @classmethod
-    def fields(cls, task: Task) -> dict[str, Any]:
+    def fields(cls, task: Task, board: Blackboard) -> dict[str, Any]:
         mutation = Mutation.of(task)
-        return {"is_active": True, "mutation": mutation, "elites": Elites.of(mutation)}
+        return {
+            "is_active": True,
+            "mutation": mutation,
+            "elites": Elites.of(mutation),
+            "least_claim": CLAIM + WHOLE_CLAIM * float((task.steps > 0.0).mean()),
+        }
 
     @kernel
     def step(self, point: Row) -> None:
@@ -56,4 +64,4 @@ class MixedSteps(Move):
 
     @kernel
     def review(self) -> None:
-        self.is_open, self.claim = self.board.best_value < math.inf, CLAIM
+        self.is_open, self.claim = self.board.best_value < math.inf, self.least_claim
