@@ -55,6 +55,11 @@ class Result:
         fields += [f"success={self.success}", f"message={self.message!r}"]
         return f"Result({', '.join(fields)})"
 
+    def _repr_html_(self) -> str:
+        from driftswarm.run_report import notebook
+
+        return notebook.html(self)
+
     def plot(self, ax: Any = None) -> Any:
         """Draw the best value against evaluations, and return Matplotlib's axes."""
         from driftswarm.plot import plot_history

@@ -17,7 +17,7 @@ from driftswarm.engine.in_flight import OPEN, WITHDRAWN
 from driftswarm.engine.merit import merit_of
 from driftswarm.engine.method import Method
 from driftswarm.engine.trial import Trial
-from driftswarm.engine.trials import Table
+from driftswarm.engine.trials import Notes, Table
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.space import Space
 
@@ -65,6 +65,11 @@ def take(search: AskTell) -> Checkpoint:
 
 def table_of(stored: Checkpoint) -> Table:
     return Table(**under("trials", stored.arrays))
+
+
+def notes_of(stored: Checkpoint) -> Notes:
+    notes = json.loads(stored.arrays["notes"].tobytes())
+    return {int(number): note for number, note in notes.items()}
 
 
 def best_of(stored: Checkpoint) -> list[Trial]:
@@ -141,8 +146,7 @@ def resume(
             exact.restore(under(PRIVATE, arrays))
             search = exact
     is_exact, search = search is not None, search or _carry_on(stored, space, method, options)
-    notes = json.loads(arrays["notes"].tobytes())
-    search.trials.notes.update({int(number): note for number, note in notes.items()})
+    search.trials.notes.update(notes_of(stored))
     if feasibility is not None and "sample.x" in arrays:
         feasibility.sample = arrays["sample.x"], arrays["sample.values"]
     return search, is_exact

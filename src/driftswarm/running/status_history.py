@@ -16,7 +16,7 @@ COLUMNS = ("nfev", "time", "state", "noise", "fun")  # The variables follow.
 
 
 class StatusHistory:
-    """The latest rows are all kept, and the older ones are thinned evenly."""
+    """The latest rows are all kept, and the older are thinned evenly, sparing changes of state."""
 
     def __init__(self, search: AskTell) -> None:
         self._search, width = search, len(COLUMNS) + len(search.space.names)
@@ -44,7 +44,11 @@ class StatusHistory:
         rows, latest = self._rows, len(self._rows) // 2
         numbers = rows[:-latest, 0]
         stretches = (numbers - numbers[0]) * (latest * 0.8) // (numbers[-1] - numbers[0])
-        kept = np.vstack([rows[np.unique(stretches, return_index=True)[1]], rows[-latest:]])
+        changes = 1 + np.flatnonzero(np.diff(rows[:-latest, COLUMNS.index("state")]))
+        older = np.union1d(
+            np.unique(stretches, return_index=True)[1], changes[::-1][: latest // 10]
+        )
+        kept = np.vstack([rows[older], rows[-latest:]])
         self._count = len(kept)
         rows[: self._count] = kept
 

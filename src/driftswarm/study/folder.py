@@ -11,8 +11,8 @@ import filelock
 
 from driftswarm.files import replacing
 from driftswarm.study import store
+from driftswarm.study.reporting.document import CREATOR
 
-CREATOR = "a driftswarm study"  # In each figure's metadata.
 IOH_ROOT = "driftswarm-study"  # The first entry of the zip.
 
 _LEAD = rb"of processor time, by driftswarm "

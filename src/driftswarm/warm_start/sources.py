@@ -1,7 +1,6 @@
 """Each form of a warm start, as rows of named values."""
 
 import os
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,21 @@ from driftswarm.warm_start import spreadsheet
 from driftswarm.warm_start.rows import Row
 
 
+def is_checkpoint(path: Path) -> bool:
+    """By its first bytes, so that a damaged one is called that."""
+    if not path.is_file():  # Reading a pipe would use it up.
+        return False
+    with path.open("rb") as stream:
+        is_zip = stream.read(4) == b"PK\3\4"
+    if is_zip and path.suffix.lower() in (".xlsx", ".xlsm", ".ods"):
+        raise ValueError(f"{path} is a workbook; save its sheet as CSV")
+    return is_zip
+
+
 def rows_of(given: Any, space: Space) -> Iterable[Row]:
     if isinstance(given, str | os.PathLike):
         path = file.resolved(given)
-        return _stored(path, space) if zipfile.is_zipfile(path) else spreadsheet.read(path, space)
+        return _stored(path, space) if is_checkpoint(path) else spreadsheet.read(path, space)
     if isinstance(given, Result) or (isinstance(given, Mapping) and "trials" in given):
         given = given.trials if isinstance(given, Result) else given["trials"]  # SciPy's form.
     if hasattr(given, "columns"):
@@ -61,8 +71,6 @@ def _named(point: Any, space: Space, number: int) -> dict[str, Any]:
 
 
 def _stored(path: Path, space: Space) -> Iterator[Row]:
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".ods"):
-        raise ValueError(f"{path} is a workbook; save its sheet as CSV")
     stored = file.read(path)
     best, (waiting, journaled) = snapshot.best_of(stored), snapshot.unrecorded(path, stored)
     table = snapshot.table_of(stored)

@@ -1,5 +1,6 @@
-"""A warm start's CSV file, as a spreadsheet saves it or a person types it."""
+"""A CSV file of trials, as a spreadsheet saves it or a person types it."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -7,9 +8,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftswarm.engine.trial import COLUMNS
+from driftswarm.running.log import reading_long_cells
 from driftswarm.space import Choice, Space
 from driftswarm.warm_start.rows import Row
 
@@ -19,49 +21,51 @@ TITLE_ROWS = 30  # That may stand above the header.
 NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # A fraction, or thousands.
-_Line = tuple[int, list[str]]
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     """Without padding, or the apostrophe that keeps a spreadsheet from running it."""
     return unicodedata.normalize("NFKC", cell).replace("\u200b", "").strip().removeprefix("'")
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", _plain(name)).casefold()
+    return re.sub(r"[\s_-]+", " ", plain(name)).casefold()
 
 
-def _header(cells: list[str], space: Space) -> list[str]:
+def _header(cells: list[str], ours: list[str]) -> list[str]:
     """A name in another case is taken as ours, unless ours is there too."""
-    ours, names = [*space.columns, *map(space.column, COLUMNS)], list(map(_plain, cells))
+    names = list(map(plain, cells))
     by_key = {_key(name): name for name in ours if name not in names}
     return [name if name in ours else by_key.get(_key(name), name) for name in names]
 
 
-def _table(text: str, space: Space) -> tuple[list[str], list[_Line], str]:
-    """The header is the first row that names every variable, by whichever delimiter."""
+class Sheet(NamedTuple):
+    header: list[str]
+    written: list[str]  # The header as the file spells it.
+    reader: Any  # A `csv.reader` that stands at the first row.
+    delimiter: str
+
+
+def sheet_of(content: bytes, needed: list[str], optional: list[str]) -> Sheet:
+    """The header is the first row that has every needed name, by whichever delimiter."""
     nearest: list[str] = []
     for delimiter in DELIMITERS:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace", newline="")
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         for cells in itertools.islice(reader, TITLE_ROWS):
-            header = _header(cells, space)
-            if set(space.columns) <= set(header):
-                lines = [(reader.line_num, list(map(_plain, row))) for row in reader]
-                repeated = list(map(_plain, cells))
-                rows = [(line, row) for line, row in lines if any(row) and row != repeated]
-                return header, rows, delimiter
-            nearest = max(nearest, header, key=lambda names: len({*names} & {*space.columns}))
-    missing = next(name for name in space.columns if name not in nearest)
+            header = _header(cells, needed + optional)
+            if set(needed) <= set(header):
+                return Sheet(header, list(map(plain, cells)), reader, delimiter)
+            nearest = max(nearest, header, key=lambda names: len({*names} & {*needed}))
+    missing = next(name for name in needed if name not in nearest)
     raise ValueError(f"it has no column {missing!r}. It must be CSV in UTF-8, with a header")
 
 
-def _digits(cell: str) -> str:
+def digits(cell: str) -> str:
     return re.sub(r"(?<=\d)[ '\u2019](?=\d{3})", "", cell.replace("\u2212", "-"))
 
 
-def _decimal_mark(cells: list[tuple[int, str]], delimiter: str) -> str:
+def decimal_mark(cells: list[tuple[int, str]], delimiter: str) -> str:
     """Any number that can be read in only one way settles it for the file."""
     marks: dict[str, tuple[int, str]] = {}
     for line, cell in cells:
@@ -84,7 +88,7 @@ def _decimal_mark(cells: list[tuple[int, str]], delimiter: str) -> str:
     return next(iter(marks), ".")
 
 
-def _number(cell: str, mark: str) -> float | None:
+def number(cell: str, mark: str) -> float | None:
     if cell.casefold() in NO_VALUE:
         return None
     grouping = ".,".replace(mark, "")
@@ -97,7 +101,7 @@ def _number(cell: str, mark: str) -> float | None:
 
 def _option_reader(choice: Choice, mark: str) -> Callable[[str], Any]:
     """Text that is no option stays as it is, and so lies outside the space."""
-    exact = {_plain(str(option)): option for option in choice.options}
+    exact = {plain(str(option)): option for option in choice.options}
     folded = {text.casefold(): option for text, option in exact.items()} | {"": None}
 
     def option(cell: str) -> Any:
@@ -106,24 +110,36 @@ def _option_reader(choice: Choice, mark: str) -> Callable[[str], Any]:
         if "\ufffd" in cell:
             raise UnicodeError
         try:
-            return _number(_digits(cell), mark)
+            return number(digits(cell), mark)
         except ValueError:
             return cell
 
     return option
 
 
-def read(path: Path, space: Space) -> Iterator[Row]:
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[bytes]:
+    """The content, in a block whose errors will name the file."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes")
     try:
-        yield from _rows(path.read_bytes().decode("utf-8-sig", errors="replace"), space)
+        with reading_long_cells():
+            yield path.read_bytes()
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _rows(text: str, space: Space) -> Iterator[Row]:
-    header, lines, delimiter = _table(text, space)
+def read(path: Path, space: Space) -> Iterator[Row]:
+    with reading(path) as content:
+        yield from _rows(content, space)
+
+
+def _rows(content: bytes, space: Space) -> Iterator[Row]:
+    header, written, reader, delimiter = sheet_of(
+        content, space.columns, [*map(space.column, COLUMNS)]
+    )
+    lines = [(reader.line_num, list(map(plain, row))) for row in reader]
+    lines = [(line, row) for line, row in lines if any(row) and row != written]
     variables = dict(zip(space.columns, space.variables, strict=True))
     choices = {name: each for name, each in variables.items() if isinstance(each, Choice)}
     numeric = {*variables, space.column("fun"), space.column("violation")} - choices.keys()
@@ -135,10 +151,10 @@ def _rows(text: str, space: Space) -> Iterator[Row]:
         if any(cells[len(header) :]):
             raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
         named = zip(header, itertools.chain(cells, itertools.repeat("")), strict=False)
-        rows.append((line, {n: _digits(c) if n in numeric else c for n, c in named if n}))
+        rows.append((line, {n: digits(c) if n in numeric else c for n, c in named if n}))
     numbers = [(line, row[name]) for line, row in rows for name in row if name in numeric]
-    mark = _decimal_mark(numbers, delimiter)
-    readers: dict[str, Callable[[str], Any]] = dict.fromkeys(numeric, lambda c: _number(c, mark))
+    mark = decimal_mark(numbers, delimiter)
+    readers: dict[str, Callable[[str], Any]] = dict.fromkeys(numeric, lambda c: number(c, mark))
     readers |= {name: _option_reader(choice, mark) for name, choice in choices.items()}
     for line, row in rows:
         values: dict[str, Any] = {}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from driftswarm.study.plan import printable
 
 MISSING = "n/a"
+CREATOR = "a driftswarm study"  # In the metadata of each of its figures.
 
 
 class Value(NamedTuple):
@@ -47,12 +48,25 @@ class Figure:
     title: str
     caption: str
     svg: bytes
+    narrow_svg: bytes = b""  # The same, drawn for a phone.
+
+
+@dataclasses.dataclass
+class Gallery:
+    """Small figures, as many abreast as the screen has room for."""
+
+    title: str
+    caption: str
+    figures: list[Figure]
+
+
+Item = str | Table | Figure | Gallery
 
 
 @dataclasses.dataclass
 class Section:
     title: str
-    items: list[str | Table | Figure]  # A string is a paragraph.
+    items: list[Item]  # A string is a paragraph.
 
 
 class Contents(NamedTuple):
@@ -85,6 +99,25 @@ def estimate(mean: float, half_width: float) -> str:
     if "e" in text or round(half_width, places := len(text.partition(".")[2])) == 0:
         return f"{text} ± {number(half_width, 2)}"
     return f"{text} ± {half_width:.{places}f}"
+
+
+def time_unit(seconds: float) -> tuple[str, float]:
+    """The one that suits such a time, and its length in seconds."""
+    units = (
+        ("days", 86400, 2),
+        ("hours", 3600, 2),
+        ("minutes", 60, 2),
+        ("s", 1, 1),
+        ("ms", 1e-3, 1),
+    )
+    return next(
+        ((name, size) for name, size, least in units if seconds >= least * size), ("µs", 1e-6)
+    )
+
+
+def duration(seconds: float) -> str:
+    name, size = time_unit(seconds)
+    return f"{seconds / size:.1f} {name}"
 
 
 def counted(count: int, noun: str) -> str:

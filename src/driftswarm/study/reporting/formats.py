@@ -1,6 +1,5 @@
-"""Sections as HTML and Markdown, and runs as CSV. In each, a label stays text."""
+"""Sections as Markdown, and runs as CSV. In each, a label stays text."""
 
-import base64
 import csv
 import json
 import math
@@ -8,25 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-import jinja2
-
 from driftswarm.study.plan import printable
-from driftswarm.study.reporting.document import Figure, Section, Table, Value, one_line
+from driftswarm.study.reporting.document import Section, Table, Value, one_line
 from driftswarm.study.results import Results
-
-
-def html(title: str, lead: list[str], sections: list[Section]) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    pages.tests["table"] = lambda item: isinstance(item, Table)
-    pages.tests["figure"] = lambda item: isinstance(item, Figure)
-    template = pages.get_template("report.html.jinja")
-    return printable(template.render(title=title, lead=lead, sections=sections))
 
 
 def _markdown_text(text: str) -> str:
@@ -51,7 +34,7 @@ def _markdown_table(table: Table) -> str:
 def markdown(lead: Iterable[str], sections: list[Section]) -> str:
     blocks = [_markdown_text(paragraph) for paragraph in lead]
     for section in sections:
-        items = [item for item in section.items if not isinstance(item, Figure)]
+        items = [item for item in section.items if isinstance(item, str | Table)]
         blocks += [f"## {_markdown_text(section.title)}"] if items else []
         blocks += (_markdown_table(i) if isinstance(i, Table) else _markdown_text(i) for i in items)
     return "\n\n".join(blocks) + "\n"

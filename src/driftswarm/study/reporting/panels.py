@@ -16,12 +16,12 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
-from driftswarm.study.folder import CREATOR
 from driftswarm.study.plan import printable
-from driftswarm.study.reporting.document import Figure
+from driftswarm.study.reporting.document import CREATOR, Figure
 
 MAX_PANELS = 12
 COLUMNS = 3
+WIDE_RATIO = 50  # Of the greatest value to the least, for a log scale.
 # Okabe and Ito's palette, which readers with colour blindness can tell apart, with grey for yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999999")
 MAX_LINES = len(COLOURS)
@@ -40,6 +40,7 @@ STYLE = {
     "legend.frameon": False,
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.08,
+    "savefig.dpi": 160,  # For clouds of points, which would be too large as shapes.
     "svg.hashsalt": "driftswarm",
 }
 
@@ -57,7 +58,9 @@ def colours(labels: Iterable[str]) -> dict[str, str]:
     return {label: COLOURS[i % len(COLOURS)] for i, label in enumerate(labels)}
 
 
-def log_if_wide(axes: Axes, values: Iterable[Any], axis: str = "y", ratio: float = 50) -> None:
+def log_if_wide(
+    axes: Axes, values: Iterable[Any], axis: str = "y", ratio: float = WIDE_RATIO
+) -> None:
     """A log scale where values span a wide range. Zeros then fall off its end."""
     flat = np.concatenate([np.ravel(part) for part in values] or [np.zeros(1)])
     flat = flat[np.isfinite(flat) & (flat != 0)]
@@ -90,6 +93,19 @@ def _font_has_all_of(page: matplotlib.figure.Figure) -> bool:
     return all(ord(character) in glyphs for character in used - {"\n"})
 
 
+def drawn(
+    size: tuple[float, float], draw: Callable[[matplotlib.figure.Figure], None], **metadata: str
+) -> bytes:
+    """The SVG of what `draw` puts on a page of so many inches."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of empty panels, and of glyphs that the font lacks.
+        draw(page := matplotlib.figure.Figure(size, layout="constrained"))
+        if not _font_has_all_of(page):  # The viewer's fonts then draw the text.
+            matplotlib.rcParams["svg.fonttype"] = "none"
+        page.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None} | metadata)
+    return svg.getvalue()
+
+
 def figure(
     name: str,
     title: str,
@@ -106,10 +122,9 @@ def figure(
     columns = 2 if len(shown) == 4 else min(COLUMNS, len(shown))
     rows, width = math.ceil(len(shown) / columns), (6.0, 9.0, 10.5)[columns - 1]
     room = 126 // columns  # For a title, in characters.
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Of empty panels, and of glyphs that the font lacks.
-        height *= (1.3, 1.15, 1.0)[columns - 1]
-        page = matplotlib.figure.Figure((width, rows * height + 0.4), layout="constrained")
+    height *= (1.3, 1.15, 1.0)[columns - 1]
+
+    def draw_all(page: matplotlib.figure.Figure) -> None:
         for place, label in enumerate(shown, 1):
             axes = page.add_subplot(rows, columns, place)
             axes.set_title(literal(label, room, broken=max(map(len, shown)) > room))
@@ -121,8 +136,6 @@ def figure(
             fits = sum(lengths) <= width * 14
             across = len(labels) if fits else max(1, int(width * 14 / max(lengths)))
             page.legend(handles, labels, loc="outside upper left", ncols=across)
-        if not _font_has_all_of(page):  # The viewer's fonts then draw the text.
-            matplotlib.rcParams["svg.fonttype"] = "none"
-        svg, metadata = io.BytesIO(), {"Date": None, "Creator": CREATOR, "Identifier": name}
-        page.savefig(svg, format="svg", metadata=metadata)
-    return Figure(name, title, caption, svg.getvalue())
+
+    svg = drawn((width, rows * height + 0.4), draw_all, Creator=CREATOR, Identifier=name)
+    return Figure(name, title, caption, svg)
