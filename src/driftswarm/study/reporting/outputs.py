@@ -9,7 +9,7 @@ import numpy as np
 
 from driftswarm.study.folder import Writer
 from driftswarm.study.reporting import figures, formats, iohanalyzer, latex, page, pairs, tables
-from driftswarm.study.reporting.document import Contents, Figure, Section, counted, duration
+from driftswarm.study.reporting.document import Contents, Figure, Section, counted
 from driftswarm.study.results import Grid, Results
 
 MAX_FAILURE_LINES = 20
@@ -67,7 +67,8 @@ def _chosen(indicator: str | None, grid: Grid) -> list[str]:
 def _extent(results: Results) -> list[str]:
     samples, finished = results.distinct, results.finished
     evaluations = sum(float(sample.scores["nfev"].sum()) for sample in samples)
-    spent = duration(sum(sample.seconds for sample in samples))
+    seconds = sum(sample.seconds for sample in samples)
+    spent = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} minutes"
     lead = [
         f"{counted(finished, 'run')} in {counted(len(samples), 'cell')}, with seed "
         f"{samples[0].cell.seed}: {evaluations:,.0f} evaluations in {spent} of processor time, by "
