@@ -136,7 +136,10 @@ def _tuning(p):
 TABLE = np.random.default_rng(0).permutation(30) / 10
 SPACES = {
     "20 integers": ({"n": ds.Integer(1, 20)}, lambda p: (p["n"] - 7) ** 2 / 4),
-    "30 unrelated options": ({"c": ds.Choice([*map(str, range(30))])}, lambda p: TABLE[int(p["c"])]),
+    "30 unrelated options": (
+        {"c": ds.Choice([*map(str, range(30))])},
+        lambda p: TABLE[int(p["c"])],
+    ),
     "6 integers to 40": (
         {f"n{k}": ds.Integer(0, 40) for k in range(6)},
         lambda p: sum((p[f"n{k}"] - 5 * k - 3) ** 2 for k in range(6)) / 20,
@@ -194,7 +197,9 @@ def honesty(runs=50):
         misses, errors, counts = np.reshape(found, (len(NOISES), runs, 3)).T
         scaled = misses / np.sqrt(np.mean(errors**2, axis=0))
         bias = f"{scaled.mean():+.2f} ± {scaled.std() / scaled.size**0.5:.2f}"
-        timing.print_row(name, f"{np.median(counts):,.0f}", bias, f"{np.mean(abs(misses) <= 2 * errors):.0%}")
+        timing.print_row(
+            name, f"{np.median(counts):,.0f}", bias, f"{np.mean(abs(misses) <= 2 * errors):.0%}"
+        )
 
 
 def cost(budget=20_000):

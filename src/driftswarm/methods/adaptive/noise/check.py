@@ -17,13 +17,14 @@ from driftswarm.engine.repeats import is_coarse
 from driftswarm.methods.adaptive.noise.delegate import UNKNOWN, Budget, Delegate
 
 CHECK = REPEAT + REPEAT // 2  # The first check's ticket.
-# The evaluations before the first check and the second. From then on they double.
-FIRST_CHECK, SECOND_CHECK = 4, 100
+SECOND_CHECK = 100  # Evaluations. The first check follows the first outcome, and later ones double.
 THIRD_DISCRETE_CHECK = 5000  # Here a user expects no point to be paid for twice.
 # Counts can agree by chance, and passes and failures mostly do, so their checks come sooner.
-COARSE_GROWTH, TWO_VALUED_GROWTH, TWO_VALUED_CHECKS = 3.0, 1.3, 8
+COARSE_FIRST, COARSE_GROWTH = 12, 3.0
+TWO_VALUED_FIRST, TWO_VALUED_GROWTH, TWO_VALUED_CHECKS = 6, 1.3, 8
 LEAST_WAIT, WAITS = 16, 3  # For a check's outcome: evaluations, and times the number that are out.
 JITTER = 1e-12  # Of the values' size. A sum in another order differs by less.
+SLIGHT = 1e-6  # Under less noise than this, the exact search is still the better one.
 
 
 class Reading(Struct):
@@ -59,13 +60,15 @@ class NoiseCheck(TicketState):
     judge_at: Address = 0
     count: int = 0  # Evaluations that gave an outcome.
     answered: int = 0  # With those that failed.
-    due: float = FIRST_CHECK
+    due: float = 1.0
+    two_valued_due: float = TWO_VALUED_FIRST
     issued: int = 0
     repeats_best: bool = True
     agreements: int = 0
-    first_merit: float = math.nan  # The first two different ones.
-    second_merit: float = math.nan
-    is_two_valued: bool = True
+    scale: float = 0.0  # The size of the first value that was checked, unless that was a round one.
+    levels: int = 0  # How many different merits there were, up to 3.
+    one_level: float = math.nan
+    other_level: float = math.nan
 
     @classmethod
     def around(cls, exact: TicketState, task: Task) -> Self:
@@ -84,7 +87,6 @@ class NoiseCheck(TicketState):
             budget=Budget(),
             has_more=exact.has_more,
             size=size,
-            due=min(FIRST_CHECK, size),
             is_wanted=task.noisy is None,
         )
         prepare, judge = check.prepare, check.judge
@@ -122,15 +124,18 @@ class NoiseCheck(TicketState):
         if self.is_wanted:
             if is_fresh and value < math.inf:
                 self.watch(ticket, point, value)
-            is_due = self.count >= self.due and self.best.merit < math.inf
-            self.wants_repeat = is_due and self.second_merit == self.second_merit
+            self.wants_repeat = self.is_due()
+
+    @inline
+    def is_due(self) -> bool:
+        due = min(self.due, self.two_valued_due) if self.levels == 2 else self.due
+        return self.count >= due and self.best.merit < math.inf
 
     @inline
     def watch(self, ticket: int, point: Row, merit: float) -> None:
         self.count += 1
-        if self.is_two_valued and merit != self.first_merit and merit != self.second_merit:
-            self.is_two_valued = math.isnan(self.second_merit)
-            self.first_merit, self.second_merit = merit, self.first_merit
+        if self.levels < 3 and merit != self.one_level and merit != self.other_level:
+            self.levels, self.one_level, self.other_level = self.levels + 1, merit, self.one_level
         if ticket != UNASKED and merit < self.best.merit:
             self.best.take(point, merit, self.measurement)
         if ticket != UNASKED and merit > self.worst.merit:
@@ -138,53 +143,56 @@ class NoiseCheck(TicketState):
 
     def prepare(self) -> float:
         """A lucky outlier would be the best reading, and an unlucky one the worst."""
-        takes_turns = self.is_two_valued and self.issued % 2 == 0
-        is_best = not (self.best.is_repeated and not takes_turns) or self.worst.merit == -math.inf
-        chosen = self.best if is_best else self.worst
+        is_two_valued, worst = self.levels == 2, self.worst
+        is_best = not self.best.is_repeated or (is_two_valued and not self.repeats_best)
+        is_best |= worst.merit == -math.inf
+        chosen = self.best if is_best else worst
         self.original.restore(chosen.export())
-        self.repeats_best = is_best
-        self.due = self.count + LEAST_WAIT + WAITS * (self.budget.spent - self.answered)
-        self.issued, self.wants_repeat, chosen.is_repeated = self.issued + 1, False, True
-        if not (is_best or self.is_two_valued):
-            self.worst.merit = -math.inf
+        wait = LEAST_WAIT + WAITS * (self.budget.spent - self.answered)
+        self.due = self.two_valued_due = self.count + wait  # In case its outcome never comes.
+        self.issued, self.wants_repeat, self.repeats_best = self.issued + 1, False, is_best
+        chosen.is_repeated = True
+        if not (is_best or is_two_valued):
+            worst.merit = -math.inf
         return 0.0
 
     def judge(self) -> float:
         original, repeat = self.original, self.repeat
         if repeat.merit == math.inf or not np.array_equal(original.point, repeat.point):
-            self.due = max(self.due, 2 * self.count)
+            self.due = self.two_valued_due = max(self.due, COARSE_GROWTH * self.count)
             return 0.0
-        gap = abs(repeat.value - original.value)
-        size = max(abs(original.value), min(abs(self.first_merit), abs(self.second_merit)))
-        size = size if is_feasible(size) else abs(original.value)
-        breach = abs(repeat.constraints - original.constraints)
-        if JITTER * size < gap < math.inf or breach > JITTER * max(abs(original.constraints), 1.0):
-            self.take_over(gap if gap < math.inf else 0.0, size)
+        gap, size = abs(repeat.value - original.value), max(abs(original.value), self.scale)
+        gap, breach = gap if gap < math.inf else 0.0, abs(repeat.constraints - original.constraints)
+        if breach > JITTER * max(abs(original.constraints), 1.0):
+            is_slight = breach < SLIGHT * abs(original.constraints) and not gap > SLIGHT * size
+            self.take_over(gap, size, is_slight)
+        elif gap > JITTER * size:
+            self.take_over(gap, size, gap < SLIGHT * size)
         else:
             self.agreements += 1
-            self.due = self.next_due()
-            self.wants_repeat = self.count >= self.due
+            self.schedule(original.value)
         return 0.0
 
-    def next_due(self) -> float:
-        """A discrete space is checked again as its last point is tried, before the run ends."""
-        count, is_discrete = self.count, self.size < math.inf
-        if self.is_two_valued:
-            last = self.size if self.agreements < TWO_VALUED_CHECKS else math.inf
-            return min(TWO_VALUED_GROWTH * count, last)
-        if is_discrete and self.agreements == 1:
-            return min(SECOND_CHECK, self.size) if count < self.size else math.inf
-        if is_discrete:
-            return max(THIRD_DISCRETE_CHECK, 2 * count)
-        if is_coarse(self.best.value) and is_coarse(self.first_merit):
-            return min(COARSE_GROWTH * count, max(SECOND_CHECK, 2 * count))
-        return max(SECOND_CHECK, 2 * count)
+    def schedule(self, value: float) -> None:
+        """A small space is checked again when its last point has been tried."""
+        count, is_discrete, is_round = self.count, self.size < math.inf, is_coarse(value)
+        due = max(SECOND_CHECK, 2.0 * count)
+        if is_discrete and self.agreements == 1 and count < self.size:
+            due = min(due, self.size)
+        elif is_discrete:
+            due = max(due, THIRD_DISCRETE_CHECK)
+        elif is_round:
+            due = min(due, max(COARSE_FIRST, COARSE_GROWTH * count))
+        last = self.size if self.agreements < TWO_VALUED_CHECKS else math.inf
+        self.two_valued_due = max(TWO_VALUED_FIRST, min(TWO_VALUED_GROWTH * count, last))
+        self.due, self.scale = due, self.scale or (0.0 if is_round else abs(value))
+        self.wants_repeat = self.is_due()
 
-    def take_over(self, gap: float, size: float) -> None:
+    def take_over(self, gap: float, size: float, is_slight: bool) -> None:
         """The second reading did not choose its point, so it is the first estimate."""
         best, planner = self.best, self.start_noisy_search()
         known = self.repeat if self.repeats_best else best
-        planner.take_over(best.point, best.merit, gap / math.sqrt(2.0), size)
+        planner.take_over(best.point, best.merit, gap / math.sqrt(2.0), size, is_slight)
         if is_feasible(known.merit):
             planner.readings.publish_one(known.point, known.value)
 

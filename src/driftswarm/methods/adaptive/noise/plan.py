@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # The evaluations grow by these shares between two reviews: as a rule; while fits pay well or
 # options are being compared; and once a fit can no longer hold most of the run.
-REVIEW_GROWTH, QUICK_GROWTH, LATE_GROWTH = 0.25, 0.1, 0.4
+REVIEW_GROWTH, QUICK_GROWTH, LATE_GROWTH = 0.25, 0.1, 0.6
 # They grow by these factors between two estimates, if the run's end is known and if it is not.
 KNOWN_END_GROWTH, OPEN_END_GROWTH = 2.0, 1.4
 INTERIM_READINGS, LEAST_READINGS = 0.4, 4  # The first is over the root of the evaluations so far.
@@ -39,7 +39,6 @@ WIDTH, GUIDED_WIDTH = (
     0.1,
 )  # Of the strategy's start: anywhere, and at a point known to be good.
 SETTLED_AFTER = 30  # Evaluations, after which the exact search's best is such a point.
-SLIGHT = 1e-6  # Of the values' size. Under such noise, the exact search is still the better one.
 CLEAR_GAIN, STALL = 10.0, 10  # It has stalled after so many evaluations a variable with less gain.
 AT_FLOOR = 1.0  # The strategy's excess, from which more of its trials gain less than the noise.
 # The exact search's share then: under slight noise, under noise that hides no valley, and else.
@@ -101,12 +100,14 @@ class Planner:
         self.start_at(start, WIDTH if x0 is None else GUIDED_WIDTH, is_known=False)
         self.plan.estimate_due = 2 * self.strategy.least_population
 
-    def take_over(self, best: Vector, merit: float, noise: float, size: float) -> None:
+    def take_over(
+        self, best: Vector, merit: float, noise: float, size: float, is_slight: bool
+    ) -> None:
         """From an exact search that has found this best point."""
         plan, spent = self.plan, self.budget.spent
-        self.readings.noise, plan.is_slight = noise, 0.0 < noise < SLIGHT * size
+        self.readings.noise, plan.is_slight = noise, is_slight
         plan.challenger[:], plan.challenge, plan.is_exact_alone = best, merit, plan.is_slight
-        plan.spread, plan.milestone_at = size * plan.is_slight, spent
+        plan.spread, plan.milestone_at = size if is_slight else 0.0, spent
         if spent > SETTLED_AFTER:
             self.start_at(best, GUIDED_WIDTH, is_known=False)
             self.read(best, self.interim_readings())
@@ -139,13 +140,15 @@ class Planner:
         elif self.readings.status != OPEN and not is_closing:
             self.choose_readings()
         self.share_trials()
-        growth = REVIEW_GROWTH if spent < len(self.samples.merits) else LATE_GROWTH
-        wait = max((QUICK_GROWTH if is_quick else growth) * spent, 4.0)
+        wait = max((QUICK_GROWTH if is_quick else self.growth()) * spent, 4.0)
         wait = min(wait, max(plan.estimate_due - spent, 4.0))
         plan.due, share = self.search.evaluations + wait, 1.0 - plan.exact_share - plan.race_share
         plan.overdue = plan.due + (2 * self.strategy.population / share if share > 0.5 else 0.0)
         plan.closing_readings, plan.is_closing = closing, is_closing
         return 0.0
+
+    def growth(self) -> float:
+        return REVIEW_GROWTH if self.samples.count < len(self.samples.merits) else LATE_GROWTH
 
     def heed_verdict(self) -> None:
         plan, readings, estimate = self.plan, self.readings, self.estimate
@@ -191,7 +194,7 @@ class Planner:
         is_sure = False
         if (spent >= plan.fit_due or is_closing) and plan.race_share < 1.0:
             is_sure = self.samples.guide(self.strategy, search.axes, choices)
-            plan.fit_due = spent * (1.0 + 0.8 * (QUICK_GROWTH if is_sure else REVIEW_GROWTH))
+            plan.fit_due = spent * (1.0 + 0.8 * (QUICK_GROWTH if is_sure else self.growth()))
         return is_sure or plan.race_share > 0.0 or len(choices.axes) > 0
 
     def is_racing(self) -> bool:
