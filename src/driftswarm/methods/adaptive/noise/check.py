@@ -24,7 +24,7 @@ COARSE_FIRST, COARSE_GROWTH = 12, 3.0
 TWO_VALUED_FIRST, TWO_VALUED_GROWTH, TWO_VALUED_CHECKS = 6, 1.3, 8
 LEAST_WAIT, WAITS = 16, 3  # For a check's outcome: evaluations, and times the number that are out.
 JITTER = 1e-12  # Of the values' size. A sum in another order differs by less.
-SLIGHT = 1e-6  # Under less noise than this, the exact search is still the better one.
+SLIGHT = 1e-4  # Under less noise than this, the exact search is still the better one.
 
 
 class Reading(Struct):

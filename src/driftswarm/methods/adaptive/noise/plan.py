@@ -41,9 +41,10 @@ WIDTH, GUIDED_WIDTH = (
 SETTLED_AFTER = 30  # Evaluations, after which the exact search's best is such a point.
 CLEAR_GAIN, STALL = 10.0, 10  # It has stalled after so many evaluations a variable with less gain.
 AT_FLOOR = 1.0  # The strategy's excess, from which more of its trials gain less than the noise.
-# The exact search's share then: under slight noise, under noise that hides no valley, and else.
-SLIGHT_SHARE, EXPLORING_SHARE, LEAST_SHARE = 0.75, 0.3, 0.1
-HIDING = 0.05  # Noise over the values' spread, from which it may hide a valley.
+# The exact search's share then, by the noise over the values' spread. Polishing can gain about the
+# noise, and another valley about the spread.
+EXPLORING_SHARES = ((1e-4, 0.7), (0.05, 0.3), (math.inf, 0.1))
+SLIGHT_SHARE = 0.4  # Its share before, under slight noise.
 SPENT_SHARE = 0.9  # It is never all, as the exact search may have no new points left.
 RACE_SHARE, RACE_READINGS, FEW_POINTS = 0.7, 3, 32  # A race needs so many readings for each point.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
@@ -207,7 +208,7 @@ class Planner:
         if self.is_racing():
             self.race.review(self.readings.noise)
             self.race.locate(self.race.leader, point)
-        elif self.plan.is_exact_alone:
+        elif self.plan.is_exact_alone or self.is_exact_ahead():
             point = self.plan.challenger
         elif self.readings.status == INFEASIBLE and self.samples.count > 0:
             points, merits = self.samples.latest(max(self.samples.count / 4, 16))
@@ -216,6 +217,11 @@ class Planner:
             point[self.search.axes] = self.strategy.average
             point[self.choices.axes] = self.choices.leading[self.choices.axes]
         return point
+
+    def is_exact_ahead(self) -> bool:
+        """Under slight noise, one reading can tell."""
+        own = self.samples.latest(math.inf)[1].min(initial=self.estimate.value)
+        return bool(self.plan.is_slight and self.plan.challenge < own - self.readings.noise)
 
     def interim_readings(self) -> int:
         wanted = int(INTERIM_READINGS * math.sqrt(self.budget.spent))
@@ -259,10 +265,8 @@ class Planner:
         elif plan.is_exact_alone or self.has_collapsed():
             exact = SPENT_SHARE if self.search.grid.codec.size() or not plan.is_exact_alone else 1.0
         elif self.is_at_floor():
-            is_hiding = self.readings.noise > HIDING * plan.spread
-            exact = (
-                SLIGHT_SHARE if plan.is_slight else LEAST_SHARE if is_hiding else EXPLORING_SHARE
-            )
+            ratio = self.readings.noise / (plan.spread + 1e-300)
+            exact = next(share for most, share in EXPLORING_SHARES if ratio <= most)
         elif plan.is_slight:
-            exact = SLIGHT_SHARE / 2
+            exact = SLIGHT_SHARE
         plan.exact_share, plan.race_share = exact, raced
