@@ -56,6 +56,7 @@ class Plan(Struct):
     is_challenged: bool = False  # It is that point which is being read.
     is_slight: bool = False
     is_exact_alone: bool = False  # It has not stalled yet.
+    is_exact_done: bool = False  # It has converged, as a fit from a guess soon does.
     exact_share: float = 0.0
     race_share: float = 0.0
     due: float = 0.0  # The evaluations at the next review, if a generation ends then,
@@ -243,6 +244,7 @@ class Planner:
         wanted, dim = self.interim_readings(), self.search.box.dim
         patience = max(PATIENCE * (dim + 2), plan.milestone_at)
         is_over = self.race.is_decided or spent > min(plan.milestone_at + patience, LONGEST * dim)
+        is_over |= plan.is_exact_done and plan.is_exact_alone
         is_promising = plan.challenge < estimate.value - 2 * readings.noise
         if readings.surely_meets_target() and not readings.confirms:
             self.read(estimate.point, 2 * wanted)

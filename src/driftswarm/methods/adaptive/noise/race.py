@@ -1,7 +1,7 @@
 """Whole numbers and choices under noise: trials go to the options that may yet be the best."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import Measurement
 from driftswarm.engine.random import Random
 from driftswarm.engine.repeats import ATTEMPTS
+from driftswarm.methods.adaptive.noise.readings import averaged
 
 MAX_RACED = 1024  # Points of a space.
 RIVALS_SHARE = 0.6  # Of a race's trials. The leader gets the others.
@@ -25,7 +26,8 @@ BLOCK = 16  # Trials that are ranked together, so that the search's progress fav
 def _standings(means: Vector, errors: Vector) -> tuple[int, Vector]:
     """The leader, judged cautiously, and how many standard errors each other is behind it."""
     leader = int(np.argmin(means + errors))
-    lags = np.maximum(means - means[leader], 0.0) / (np.hypot(errors, errors[leader]) + 1e-300)
+    with np.errstate(over="ignore"):
+        lags = np.maximum(means - means[leader], 0.0) / (np.hypot(errors, errors[leader]) + 1e-300)
     lags[leader] = math.inf
     return leader, np.minimum(lags, 1e100)
 
@@ -88,7 +90,7 @@ class Race(Struct):
     rng: Random
     counts: Vector
     means: Vector
-    squares: Vector
+    scatters: Vector
     breaches: Vector  # The sum of the readings' largest constraints,
     attempts: Vector  # over so many.
     cumulative: Vector
@@ -98,9 +100,11 @@ class Race(Struct):
     @classmethod
     def on(cls, grid: Grid, rng: Random) -> Self:
         size = math.prod(grid.sizes.tolist()) if len(grid.axes) == len(grid.sizes) else 0
-        names = "counts", "means", "squares", "breaches", "attempts", "cumulative"
-        arrays = {name: np.zeros(size if size <= MAX_RACED else 0) for name in names}
-        return cls(grid=grid, rng=rng, **arrays)  # type: ignore[arg-type]
+        names = "counts", "means", "scatters", "breaches", "attempts", "cumulative"
+        arrays: dict[str, Any] = {
+            name: np.zeros(size if size <= MAX_RACED else 0) for name in names
+        }
+        return cls(grid=grid, rng=rng, **arrays)
 
     @inline
     def locate(self, row: int, point: Vector) -> None:
@@ -122,18 +126,19 @@ class Race(Struct):
         self.breaches[row] += breach if abs(breach) < math.inf else 0.0
         if measurement.is_fresh and measurement.value < math.inf:
             self.counts[row] += 1
-            offset = measurement.value - self.means[row]
-            self.means[row] += offset / self.counts[row]
-            self.squares[row] += offset * (measurement.value - self.means[row])
+            so_far = self.counts[row], self.means[row], self.scatters[row]
+            self.means[row], self.scatters[row] = averaged(*so_far, measurement.value)
 
     def review(self, noise: float) -> None:
         """`noise` stands in for the readings' own, until there are many."""
         counts, is_untried = self.counts, (self.counts == 0) & (self.attempts < ATTEMPTS)
         is_running, freedom = (counts > 0) & (self.breaches <= 0.0), np.maximum(counts - 1.0, 0.0)
-        pooled = (self.squares.sum() + noise**2) / (freedom.sum() + 1.0)
-        variances = (self.squares + POOLED_READINGS * pooled) / (freedom + POOLED_READINGS)
-        means = np.where(is_running, self.means, 1e150)
-        leader, lags = _standings(means, np.sqrt(variances / np.maximum(counts, 1.0)))
+        unit = max(self.scatters.max(), noise) or 1.0
+        squares = (self.scatters / unit) ** 2
+        pooled = (squares.sum() + (noise / unit) ** 2) / (freedom.sum() + 1.0)
+        variances = (squares + POOLED_READINGS * pooled) / (freedom + POOLED_READINGS)
+        means = np.where(is_running, self.means, 1e308)
+        leader, lags = _standings(means, unit * np.sqrt(variances / np.maximum(counts, 1.0)))
         is_doubtful = is_untried | (~is_running & (counts > 0) & (counts < ATTEMPTS))
         weights = np.exp((lags.min() ** 2 - lags**2) / 2) * (is_running & (lags < 1e100))
         weights += UNTRIED * is_doubtful

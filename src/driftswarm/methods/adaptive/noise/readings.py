@@ -20,25 +20,30 @@ SURE = 2.0  # Standard errors by which a target must be met, before readings tha
 LEAST_TO_COMPARE = 3
 
 
+@inline
+def averaged(count: float, mean: float, scatter: float, value: float) -> tuple[float, float]:
+    """Welford's step to this count. `scatter` is the root of the squares, which cannot overflow."""
+    offset = value - mean
+    return mean + offset / count, math.hypot(scatter, offset * math.sqrt(1.0 - 1.0 / count))
+
+
 class Mean(Struct):
     count: int = 0
     value: float = 0.0
-    squares: float = 0.0
+    scatter: float = 0.0
 
     @inline
     def add(self, value: float) -> None:
         self.count += 1
-        offset = value - self.value
-        self.value += offset / self.count
-        self.squares += offset * (value - self.value)
+        self.value, self.scatter = averaged(self.count, self.value, self.scatter, value)
 
     @inline
     def deviation(self, grain: float) -> float:
         """Counts that all agree may yet differ by their `grain`."""
-        return math.sqrt((self.squares + grain * grain) / max(self.count - 1, 1))
+        return math.hypot(self.scatter, grain) / math.sqrt(max(self.count - 1, 1))
 
     def clear(self) -> None:
-        self.count, self.value, self.squares = 0, 0.0, 0.0
+        self.count, self.value, self.scatter = 0, 0.0, 0.0
 
 
 class Readings(Struct):
@@ -62,9 +67,15 @@ class Readings(Struct):
     support: int = 0  # Readings behind the estimate.
 
     @classmethod
-    def for_(cls, estimate: Estimate, budget: Budget, tickets: Tickets, dim: int) -> Self:
-        shared = {"estimate": estimate, "budget": budget, "tickets": tickets}
-        return cls(**shared, point=padded(dim), values=Mean(), breaches=Mean())  # type: ignore[arg-type]
+    def empty(cls, estimate: Estimate, budget: Budget, tickets: Tickets, dim: int) -> Self:
+        return cls(
+            estimate=estimate,
+            budget=budget,
+            tickets=tickets,
+            point=padded(dim),
+            values=Mean(),
+            breaches=Mean(),
+        )
 
     def begin(self, point: Vector, wanted: int, lead: float) -> None:
         self.values.clear()
@@ -126,8 +137,8 @@ class Readings(Struct):
             values.add(measurement.value)
         if self.status == OPEN:
             self.status = self.verdict(measurement.is_fresh)
-        if self.status == PUBLISHED and self.is_feasible():
-            if values.squares > 0.0:
+        if self.status == PUBLISHED and self.meets_constraints():
+            if values.scatter > 0.0:
                 self.noise = values.deviation(0.0)
             copy(estimate.point, self.point)
             self.support = values.count
@@ -136,11 +147,7 @@ class Readings(Struct):
     @inline
     def deviation(self) -> float:
         """If the readings all agree, they may have missed a rare outlier."""
-        return self.values.deviation(self.grain if self.values.squares > 0.0 else self.unseen())
-
-    @inline
-    def unseen(self) -> float:
-        return max(self.grain, self.noise)
+        return self.values.deviation(max(self.grain, self.noise * (self.values.scatter == 0.0)))
 
     @inline
     def error(self) -> float:
@@ -150,7 +157,7 @@ class Readings(Struct):
         return widening(count) * self.deviation() / math.sqrt(count)
 
     @inline
-    def is_feasible(self) -> bool:
+    def meets_constraints(self) -> bool:
         """On average, by a standard error."""
         breaches = self.breaches
         return breaches.value + breaches.deviation(0.0) / math.sqrt(max(breaches.count, 1)) <= 0.0
@@ -167,9 +174,9 @@ class Readings(Struct):
             return BEATEN
         if self.answered < self.wanted:
             return OPEN
-        if values.count == 0 or not self.is_feasible():
+        if values.count == 0 or not self.meets_constraints():
             return INFEASIBLE
         if self.support < LEAST_TO_COMPARE or self.confirms:
             return PUBLISHED
-        error = math.sqrt(self.error() ** 2 + estimate.error**2)
+        error = math.hypot(self.error(), estimate.error)
         return BEATEN if estimate.value - values.value < self.lead * error else PUBLISHED

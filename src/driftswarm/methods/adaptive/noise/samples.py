@@ -16,6 +16,7 @@ from driftswarm.methods.adaptive.noise.strategy import WIDEST, Strategy
 
 MOST_ROWS, LEAST_ROWS, MOST_COORDINATES = 1024, 64, 50_000
 POINTS_A_TERM, WINDOW = 3, 0.6  # A fit takes so many points, or this share of all if that is more.
+MOST_WORK = 4e6  # Its points times its terms squared, so that it takes about a millisecond.
 MOST_FAILURES = 0.25  # With a larger share, the minimum may lie where the objective fails.
 LONGEST_STEP = 2.0  # In radii of the distribution.
 SHRINKAGE = 0.5  # Of a step, by the share of its promised gain that may be noise.
@@ -55,9 +56,9 @@ class Samples(Struct):
         dim = len(axes)
         if dim > surface.MAX_VARIABLES:
             return False
-        points, merits = self.latest(
-            max(POINTS_A_TERM * surface.terms(dim) + 20, WINDOW * self.count)
-        )
+        terms = surface.terms(dim)
+        wanted = max(POINTS_A_TERM * terms + 20, WINDOW * self.count)
+        points, merits = self.latest(min(wanted, MOST_WORK / terms**2))
         is_valid = merits < math.inf
         is_bound = self.bound_at > self.count - len(merits) / 2
         if is_bound or np.count_nonzero(is_valid) < (1.0 - MOST_FAILURES) * len(merits):

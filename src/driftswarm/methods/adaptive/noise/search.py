@@ -63,7 +63,7 @@ class NoisySearch(TicketState):
             plan=Plan(challenger=padded(dim)),
             strategy=Strategy.within(task.box.low[axes], task.steps[axes], rng, tickets),
             samples=Samples.empty(dim),
-            readings=Readings.for_(estimate, budget, tickets, dim),
+            readings=Readings.empty(estimate, budget, tickets, dim),
             grid=grid,
             race=Race.on(grid, rng),
             choices=choices,
@@ -142,6 +142,8 @@ class NoisySearch(TicketState):
             if measurement.is_fresh:
                 plan.watch(point, value)
             readings.offer(point, value, measurement)
+            if plan.is_exact_alone and self.exact.state.converged and not plan.is_exact_done:
+                plan.is_exact_done, plan.estimate_due, plan.overdue = True, 0.0, 0.0
             return
         kind, serial = move_of(ticket - REPEAT), serial_of(ticket - REPEAT)
         self.tickets.redeem(serial)

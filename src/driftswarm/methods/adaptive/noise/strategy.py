@@ -20,9 +20,9 @@ from driftswarm.methods.adaptive.tickets import Tickets
 from driftswarm.parts.algebra import mix
 from driftswarm.parts.folding import fold, unfold
 
-SUCCESS, FLOOR_RATE = 0.25, 0.5
+SUCCESS, FLOOR_RATE = 0.25, 1.2
 LEAST_EXCESS, MOST_EXCESS = -0.5, 3.0
-GROWTH = 1.5  # The power of the floor's ratio to CMA-ES's own width by which the population grows.
+GROWTH = 1.25  # The power of the floor's ratio to CMA-ES's own width by which the population grows.
 MAX_POPULATION, LEAST_GENERATIONS = 256, 6
 WIDEST = 0.3
 MEMORY = 0.3  # At the floor, the centre is averaged over this share of the run,
@@ -113,7 +113,7 @@ class Strategy(Struct):
             surplus -= (cma.values[index] > self.level) * SUCCESS
         cma.learn()
         own = math.log(cma.scale / scale)
-        floor = FLOOR_RATE * surplus / count / math.sqrt(cma.box.dim)
+        floor = FLOOR_RATE * surplus / math.sqrt(count * self.least_population * cma.box.dim)
         excess = max(self.excess + floor - own, LEAST_EXCESS)
         width = min(cma.width * math.exp(max(excess, 0.0) - max(self.excess, 0.0)), WIDEST)
         cma.scale, cma.width = cma.scale * width / cma.width, width
