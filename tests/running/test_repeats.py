@@ -17,11 +17,11 @@ def tuning(p):
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("noisy", "repeats"), [(None, 1), (False, 0)])
-def test_adaptive_repeats_a_point_of_a_mixed_space_only_to_check_it(seed, noisy, repeats):
+@pytest.mark.parametrize(("noisy", "most"), [(None, 2), (False, 0)])
+def test_adaptive_repeats_a_point_of_a_mixed_space_only_to_check_it(seed, noisy, most):
     seen, options = [], {"max_evals": 100, "noisy": noisy, "rng": seed}
     ds.minimize(lambda p: seen.append((*p.values(),)) or tuning(p), MIXED, **options)
-    assert len(set(seen)) + repeats == len(seen) == 100
+    assert len(set(seen)) + most >= len(seen) == 100
 
 
 @pytest.mark.parametrize("method", ["adaptive", "pso"])

@@ -61,8 +61,8 @@ def test_checks_are_few():
         repeats(ds.minimize(rugged, [*BOX, ds.Integer(0, 3)], max_evals=n, rng=0))
         for n in (100, 3000)
     ]
-    assert counts[0] == 1
-    assert counts[1] <= 6
+    assert 1 <= counts[0] <= 2
+    assert counts[1] <= 9
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 150])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import inline, kernel, rarely
-from driftswarm.compiler.lanes import copy, padded
+from driftswarm.compiler.lanes import copy, padded, squared_distance
 from driftswarm.compiler.struct import Address, Row, Struct
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import REPEAT, UNASKED, Measurement, Task, TicketState
@@ -22,6 +22,9 @@ THIRD_DISCRETE_CHECK = 5000  # Here a user expects no point to be paid for twice
 # Counts can agree by chance, and passes and failures mostly do, so their checks come sooner.
 COARSE_FIRST, COARSE_GROWTH = 12, 3.0
 TWO_VALUED_FIRST, TWO_VALUED_GROWTH, TWO_VALUED_CHECKS = 6, 1.3, 8
+# A reading beside the best one makes that look like an outlier if it is steeper by this factor
+# than the run's whole gain over the whole box. Then a check comes early, after so much growth.
+STEEP, EARLY_GROWTH = 300.0, 1.5
 LEAST_WAIT, WAITS = 16, 3  # For a check's outcome: evaluations, and times the number that are out.
 JITTER = 1e-12  # Of the values' size. A sum in another order differs by less.
 SLIGHT = 1e-4  # Under less noise than this, the exact search is still the better one.
@@ -62,10 +65,11 @@ class NoiseCheck(TicketState):
     answered: int = 0  # With those that failed.
     due: float = 1.0
     two_valued_due: float = TWO_VALUED_FIRST
+    early_from: float = math.inf
     issued: int = 0
     repeats_best: bool = True
     agreements: int = 0
-    scale: float = 0.0  # The size of the first value that was checked, unless that was a round one.
+    opening: float = 0.0  # The first value that was checked.
     levels: int = 0  # How many different merits there were, up to 3.
     one_level: float = math.nan
     other_level: float = math.nan
@@ -140,6 +144,10 @@ class NoiseCheck(TicketState):
             self.best.take(point, merit, self.measurement)
         if ticket != UNASKED and merit > self.worst.merit:
             self.worst.take(point, merit, self.measurement)
+        if self.count >= self.early_from and not self.best.is_repeated and is_feasible(merit):
+            distance = math.sqrt(squared_distance(point, self.best.point)) + JITTER
+            if merit - self.best.merit > STEEP * distance * abs(self.opening - self.best.merit):
+                self.due = self.count
 
     def prepare(self) -> float:
         """A lucky outlier would be the best reading, and an unlucky one the worst."""
@@ -151,7 +159,7 @@ class NoiseCheck(TicketState):
         wait = LEAST_WAIT + WAITS * (self.budget.spent - self.answered)
         self.due = self.two_valued_due = self.count + wait  # In case its outcome never comes.
         self.issued, self.wants_repeat, self.repeats_best = self.issued + 1, False, is_best
-        chosen.is_repeated = True
+        chosen.is_repeated, self.early_from = True, math.inf
         if not (is_best or is_two_valued):
             worst.merit = -math.inf
         return 0.0
@@ -161,7 +169,10 @@ class NoiseCheck(TicketState):
         if repeat.merit == math.inf or not np.array_equal(original.point, repeat.point):
             self.due = self.two_valued_due = max(self.due, COARSE_GROWTH * self.count)
             return 0.0
-        gap, size = abs(repeat.value - original.value), max(abs(original.value), self.scale)
+        scale = (
+            0.0 if is_coarse(self.opening) else abs(self.opening)
+        )  # A round one may be a penalty.
+        gap, size = abs(repeat.value - original.value), max(abs(original.value), scale)
         gap, breach = gap if gap < math.inf else 0.0, abs(repeat.constraints - original.constraints)
         if breach > JITTER * max(abs(original.constraints), 1.0):
             is_slight = breach < SLIGHT * abs(original.constraints) and not gap > SLIGHT * size
@@ -185,7 +196,10 @@ class NoiseCheck(TicketState):
             due = min(due, max(COARSE_FIRST, COARSE_GROWTH * count))
         last = self.size if self.agreements < TWO_VALUED_CHECKS else math.inf
         self.two_valued_due = max(TWO_VALUED_FIRST, min(TWO_VALUED_GROWTH * count, last))
-        self.due, self.scale = due, self.scale or (0.0 if is_round else abs(value))
+        self.due, self.early_from = due, max(SECOND_CHECK, EARLY_GROWTH * count)
+        if self.agreements == 1:
+            self.opening, self.early_from = value, SECOND_CHECK if is_round else count
+        self.early_from = math.inf if is_discrete else self.early_from
         self.wants_repeat = self.is_due()
 
     def take_over(self, gap: float, size: float, is_slight: bool) -> None:
