@@ -55,6 +55,8 @@ def test_a_fit_from_a_guess_agrees_with_scipy_and_costs_no_more():
     assert fit.covariance == pytest.approx(COVARIANCE, rel=1e-3)
     assert ours.calls == fit.nfev == len(fit.trials["fun"]) <= 1.25 * theirs.calls
     assert (fit.success, fit.message) == (True, "adaptive converged")
+    assert repr(fit).startswith(f"Fit(x=[{fit.x[0]:.6g}, ")
+    assert f"stderr=[{STDERR[0]:.2g}, " in repr(fit)
     assert pickle.loads(pickle.dumps(fit)).stderr.tolist() == fit.stderr.tolist()
 
 
@@ -156,6 +158,28 @@ def test_a_model_in_single_precision_is_fitted():
     assert (abs(fit.x - BEST) < 0.05 * STDERR).all()
     assert fit.stderr == pytest.approx(STDERR, rel=0.05)
     assert fit.nfev < 150
+
+
+def test_large_residuals_cost_no_more_than_in_scipy():
+    times = np.arange(1, 21) / 5
+
+    def brown_dennis(x):
+        return (x[0] + times * x[1] - np.exp(times)) ** 2 + (
+            x[2] + x[3] * np.sin(times) - np.cos(times)
+        ) ** 2
+
+    fit, theirs = ds.least_squares(brown_dennis, x0=[25, 5, -5, -1]), counted(brown_dennis)
+    assert fit.fun == pytest.approx(2 * scipy.optimize.least_squares(theirs, [25, 5, -5, -1]).cost)
+    assert fit.nfev <= 1.25 * theirs.calls
+
+
+def test_an_exact_fit_at_zero_ends():
+    def powell(x):
+        return [x[0] + 10 * x[1], x[2] - x[3], (x[1] - 2 * x[2]) ** 2, (x[0] - x[3]) ** 2]
+
+    fit = ds.least_squares(powell, x0=[3, -1, 0, 1])
+    assert fit.fun < 1e-20
+    assert fit.nfev < 200
 
 
 def test_a_phase_is_followed_across_its_seam():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from driftswarm.engine.settings import naming_unknown_options
 from driftswarm.optimize import minimize
-from driftswarm.result import Result
+from driftswarm.result import SHOWN_VARIABLES, Result
 from driftswarm.running.function import ResidualFunction
 from driftswarm.space import Bounds, Point, Real, Space
 
@@ -24,6 +24,13 @@ class Fit(Result):
 
     stderr: Point  # An array or a dict, as `x` is.
     covariance: NDArray[np.float64]  # In the order of the variables.
+
+    def __repr__(self) -> str:
+        errors = self.stderr.values() if isinstance(self.stderr, dict) else self.stderr
+        shown = [f"{error:.2g}" for error in errors]
+        listed = ", ".join(shown[:SHOWN_VARIABLES] + ["..."] * (len(shown) > SHOWN_VARIABLES))
+        start, end = super().__repr__().removeprefix("Result").rsplit(", fun=", 1)
+        return f"Fit{start}, stderr=[{listed}], fun={end}"
 
 
 def _least_squares(

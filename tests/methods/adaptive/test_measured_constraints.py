@@ -86,6 +86,23 @@ def test_whole_variables_are_searched_beside_real_ones():
     assert ds.minimize(beams, space, max_evals=1500, target=least + 1e-6, rng=0).success
 
 
+def test_a_curved_valley_along_a_constraint_is_followed_without_crawling():
+    def valley(x):
+        """The value presses on the constraint 10,000 times harder than it slopes along it."""
+        wall = np.sum(np.sin(x[1:])) - x[0]
+        return ds.Outcome(-1e4 * wall + np.sum((x[1:] - 2) ** 2), constraints=[wall])
+
+    assert ds.minimize(valley, BOX, x0=[1, 0, 0, 0, 0], max_evals=500, target=1e-6, rng=0).success
+
+
+def test_free_workers_probe_around_a_trial_before_its_outcome_is_in():
+    optimizer = ds.Optimizer(BOX, "adaptive", x0=[0.1] * 5, rng=0)
+    for _ in range(16):
+        points = optimizer.ask(8)
+        optimizer.tell(points, [ball(x) for x in points])
+    assert optimizer.best.fun == pytest.approx(LEAST, abs=1e-4)
+
+
 def test_it_waits_for_no_late_or_lost_point():
     optimizer, rng, out = ds.Optimizer(BOX, "adaptive", rng=0), np.random.default_rng(0), []
     for _ in range(1200):

@@ -1,4 +1,4 @@
-"""The real variables, on the scales on which a user's model is most nearly linear."""
+"""The variables that a local search moves, on the scales on which models are most linear."""
 
 import numpy as np
 
@@ -13,19 +13,26 @@ OPEN_SIZE = 2.0  # An open variable counts as having a range of this many times 
 class Axes:
     """A position holds each real variable's own value, or its logarithm if it has `log`.
 
+    With `takes_whole` it also holds the ranks of whole variables that lie evenly along a line.
     The box bends open variables, which would hide that a model is linear in them.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, takes_whole: bool) -> None:
         self.codec, self._rules = task.codec, task.rules
         codec, box = task.codec, task.box
-        self.coordinates = np.flatnonzero((task.steps == 0) & (codec.high > codec.low)[codec.free])
+        is_taken = ~codec.is_whole
+        if takes_whole and task.rules is None and len(codec.conditions.children) == 0:
+            is_taken |= ~(codec.is_unordered | codec.is_periodic | codec.is_log)
+        self.coordinates = np.flatnonzero((is_taken & (codec.high > codec.low))[codec.free])
         self.variables = at = codec.free[self.coordinates]
         self._anchor, self._span = codec.anchor[at], codec.span[at]
         self._bent = np.flatnonzero(codec.units[at] > 0.0)
         self._units, self._zeros = codec.units[at][self._bent], codec.zeros[at][self._bent]
         self._round = np.flatnonzero(codec.is_periodic[at])
         self._turns = (codec.high - codec.low)[at][self._round]
+        self.is_whole: Flags = codec.is_whole[at]
+        self._whole = np.flatnonzero(self.is_whole)
+        self._ranks = codec.low[at][self._whole], codec.high[at][self._whole]
         self._walls = box.low[self.coordinates], box.high[self.coordinates]
         self.low, self.high = self.position(box.low), self.position(box.high)
         self.is_log: Flags = codec.is_log[at]
@@ -38,6 +45,8 @@ class Axes:
         position: Vector = self._anchor + self._span * point[self.coordinates]
         if len(self._bent):
             position[self._bent] = self._zeros + self._units * scales.expanded(position[self._bent])
+        if len(self._whole):
+            position[self._whole] = np.clip(np.rint(position[self._whole]), *self._ranks)
         return position
 
     def moved(self, point: Vector, step: Vector) -> Vector:

@@ -7,8 +7,8 @@ import numpy as np
 from driftswarm.compiler.struct import Flags, Matrix, Vector
 from driftswarm.methods.adaptive.jacobian.axes import Axes
 from driftswarm.methods.adaptive.jacobian.descent import Descent, Growing
+from driftswarm.methods.adaptive.jacobian.linear_model import RESOLVED, principal_axes
 
-RESOLVED = 1e-13  # Forward differences cannot tell an eigenvalue below this share from 0.
 INVOLVED = 1e-4  # A variable with a greater part in a flat direction is not determined.
 # Slopes serve for a point within a standard error, if no term changes by this share of the model.
 NEAR, ROUNDING = 0.01, 1e-6
@@ -22,23 +22,23 @@ def sampled(residuals: Matrix) -> Matrix:
 class Curvature(Growing):
     """The slopes that led to the least sum of squares."""
 
-    resizable = ("point", "gram", "rules", "sample")
+    resizable = ("point", "factor", "rules", "sample")
 
     point: Vector  # Where they were measured.
-    gram: Matrix
+    factor: Matrix  # R of their QR.
     rules: Matrix
     sample: Matrix  # Some columns of the slopes, and in the last row of the residuals.
     size: float = 0.0
     squares: float = math.inf
     count: int = 0  # Of the residuals.
 
-    def offer(self, descent: Descent, gram: Matrix, size: float) -> None:
+    def offer(self, descent: Descent, factor: Matrix, size: float) -> None:
         if descent.kept_merit <= self.squares:
             table = descent.table
             sample = sampled(table[:-1]).copy()
             self.rebind(
                 point=descent.base.copy(),
-                gram=gram.copy(),
+                factor=factor.copy(),
                 sample=sample,
                 rules=descent.rules.copy(),
                 size=size,
@@ -50,16 +50,16 @@ class Curvature(Growing):
         if len(self.point) == 0 or not axes.share_whole_values(self.point, point):
             return False
         step = axes.step(self.point, point)
-        is_near = (abs(step) * np.sqrt(self.gram.diagonal()) <= NEAR * self.size).all()
+        is_near = (abs(step) * np.linalg.norm(self.factor, axis=0) <= NEAR * self.size).all()
         allowed = self.squares / self.count + (ROUNDING * self.size) ** 2
-        return bool(is_near and step @ self.gram @ step <= allowed)
+        return bool(is_near and np.sum((self.factor @ step) ** 2) <= allowed)
 
     def inverse(self) -> tuple[Matrix, Flags, int]:
-        """Of the Gram matrix; the axes that it leaves undetermined; and its rank.
+        """Of J.T @ J; the axes that it leaves undetermined; and its rank.
 
         Directions that would break an equality of `constraints=` are left out.
         """
-        norms = np.sqrt(self.gram.diagonal())
+        norms = np.linalg.norm(self.factor, axis=0)
         norms[norms == 0.0] = 1.0
         above, below = np.split(self.rules, 2)
         held = above[(above[:, 0] == 0.0) & (below[:, 0] == 0.0) & above.any(axis=1), 1:] / norms
@@ -67,8 +67,8 @@ class Curvature(Growing):
         if len(held):
             held /= np.linalg.norm(held, axis=1)[:, None]
             free = np.linalg.svd(held)[2][np.linalg.matrix_rank(held, rtol=1e-6) :].T
-        curvatures, vectors = np.linalg.eigh(free.T @ (self.gram / norms / norms[:, None]) @ free)
-        vectors, is_flat = free @ vectors, curvatures <= RESOLVED * curvatures.max(initial=0.0)
+        curvatures, vectors = principal_axes(self.factor / norms @ free)
+        vectors, is_flat = free @ vectors, curvatures <= RESOLVED**2 * curvatures.max(initial=0.0)
         roots = vectors[:, ~is_flat] / np.sqrt(curvatures[~is_flat]) / norms[:, None]
         is_loose = np.linalg.norm(vectors[:, is_flat], axis=1) > INVOLVED
         return roots @ roots.T, is_loose, roots.shape[1]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
+from driftswarm.compiler.struct import Matrix, Struct, Vector
 from driftswarm.methods.adaptive.jacobian.axes import Axes
 
 ENDED, PROBING, STEPPING = range(3)
@@ -35,18 +35,16 @@ class Descent(Growing):
     """
 
     resizable: ClassVar[tuple[str, ...]] = (
-        "base",
-        "kept",
-        "step",
-        "probes",
-        "offsets",
-        "rules",
-        "saved",
+        *("base", "kept", "step", "aside"),
+        *("probes", "offsets", "rules", "saved"),
     )
+
+    takes_whole: ClassVar[bool] = False
 
     base: Vector  # In the box,
     kept: Vector  # as is the best trial from it.
     step: Vector  # Of the trial.
+    aside: Vector  # A point that is worth trying, though nothing waits for it.
     probes: Matrix  # For each: its axis, and its step.
     offsets: Matrix  # The steps that each axis's probes really took.
     rules: Matrix  # From `Axes.rules`, at the base.
@@ -59,13 +57,13 @@ class Descent(Growing):
     earlier: float = math.inf  # The base's merit one and
     earliest: float = math.inf  # two steps ago.
     iterations: int = 0
-    setbacks: int = 0  # Trials from this base that were shortened,
-    corrections: int = 0  # and how often the latest was corrected.
+    setbacks: int = 0  # Trials from this base that were shortened.
     has_converged: bool = False
+    is_cut_short: bool = False  # It was still gaining, but so slowly that others get a turn.
 
     @functools.cached_property
     def axes(self) -> Axes:
-        return Axes(vars(self)["task"])
+        return Axes(vars(self)["task"], self.takes_whole)
 
     @property
     def table(self) -> Matrix:
@@ -87,7 +85,7 @@ class Descent(Growing):
 
     def begin(self, rival: float, rng: np.random.Generator | None) -> None:
         """From the point that is kept. With `rng`, that is no guess but a shot in the dark."""
-        self.rival, self.share, self.has_converged = rival, FINEST, False
+        self.rival, self.share, self.has_converged, self.is_cut_short = rival, FINEST, False, False
         self.iterations, self.merit, self.earlier = 0, math.inf, math.inf
         self.advance()
 
@@ -102,30 +100,28 @@ class Descent(Growing):
     def differentiate(self) -> None:
         count = len(self.axes)
         self.rebind(rules=self.axes.rules(self.base), offsets=np.zeros((count, count)))
-        self.probe(np.arange(count), self.probe_lengths())
+        self.send_probes(self.probes_at(self.base))
 
-    def probe_lengths(self) -> Vector:
-        ranges = self.axes.ranges(self.base)
-        return self.share * np.clip(
-            self.axes.magnitudes(self.base), LEAST_MAGNITUDE * ranges, ranges
-        )
+    def probe_lengths(self, point: Vector) -> Vector:
+        ranges = self.axes.ranges(point)
+        return self.share * np.clip(self.axes.magnitudes(point), LEAST_MAGNITUDE * ranges, ranges)
 
-    def probe(self, axes: Ints, lengths: Vector) -> None:
-        """Forwards, unless there is more room backwards."""
-        down, up = (side[axes] for side in self.axes.room(self.base))
-        slopes = self.rules[:, 1 + axes]
+    def probes_at(self, point: Vector) -> Matrix:
+        """One along each axis: forwards, unless there is more room backwards."""
+        (down, up), lengths = self.axes.room(point), self.probe_lengths(point)
         forwards, backwards = (
-            np.maximum(self.rules[:, :1] + slopes * each, 0.0).sum(axis=0)
+            np.maximum(self.rules[:, :1] + self.rules[:, 1:] * each, 0.0).sum(axis=0)
             for each in (lengths, -lengths)
         )
         is_back = np.where(up < lengths, -down > up, (backwards < forwards) & (-down >= lengths))
-        self.send_probes(axes, np.clip(np.where(is_back, -lengths, lengths), down, up))
+        steps = np.clip(np.where(is_back, -lengths, lengths), down, up)
+        return np.column_stack([np.arange(len(steps)), steps])
 
-    def send_probes(self, axes: Ints, steps: Vector) -> None:
+    def send_probes(self, probes: Matrix) -> None:
         """Two along one axis make a central difference."""
+        axes = probes[:, 0].astype(int)
         self.table[axes], self.offsets[axes] = 0.0, 0.0
-        self.rebind(probes=np.column_stack([axes, steps]))
-        self.phase = PROBING
+        self.rebind(probes=probes, phase=PROBING)
 
     def widen(self) -> bool:
         """Measure the slopes again, more coarsely. False if that has been tried."""
@@ -135,15 +131,13 @@ class Descent(Growing):
         self.differentiate()
         return True
 
-    def wanted(self) -> int:
-        return len(self.probes) if self.phase == PROBING else 1
+    def trial(self, stand_ins: int = 0) -> Vector:
+        return self.axes.moved(self.base, self.step * SHORTENING**stand_ins)
 
-    def point(self, slot: int, stand_ins: int, is_reversed: bool) -> Vector:
-        step = self.step
-        if self.phase == PROBING:
-            step = np.zeros(len(self.axes))
-            step[int(self.probes[slot, 0])] = self.probes[slot, 1] * (-1 if is_reversed else 1)
-        return self.axes.moved(self.base, step * SHORTENING**stand_ins)
+    def probe(self, centre: Vector, slot: int, stand_ins: int, is_reversed: bool) -> Vector:
+        step = np.zeros(len(self.axes))
+        step[int(self.probes[slot, 0])] = self.probes[slot, 1] * (-1 if is_reversed else 1)
+        return self.axes.moved(centre, step * SHORTENING**stand_ins)
 
     def near(self, point: Vector, stand_ins: int) -> Vector:
         """A candidate for a start, or its stand-in."""
@@ -153,10 +147,8 @@ class Descent(Growing):
             else point
         )
 
-    def take_probe(self, slot: int, point: Vector, outputs: Vector | None) -> bool:
+    def take_probe(self, slot: int, point: Vector, outputs: Vector) -> bool:
         """False if the probe failed, and is worth trying on the other side."""
-        if outputs is None:
-            return False
         changes, axis = outputs - self.table[-2], int(self.probes[slot, 0])
         if (is_unknown := np.isnan(changes)).any():
             if not np.isnan(self.table[-2, is_unknown]).all():
@@ -175,17 +167,19 @@ class Descent(Growing):
         if np.count_nonzero(self.offsets) > np.count_nonzero(self.offsets.diagonal()):
             differences[:] = np.linalg.pinv(self.offsets / lengths, rtol=FLAT) @ differences
         differences /= lengths[:, None]
-        self.offsets[:] = np.eye(len(lengths))
+        self.offsets[:] = np.eye(len(lengths))  # So that some axes can be probed again.
         return differences
 
     def try_step(self, step: Vector) -> None:
-        self.rebind(step=step)
-        self.phase = STEPPING
+        self.rebind(step=step, aside=np.zeros(0), phase=STEPPING)
 
     def plan(self) -> None:
         """The probes are in. Try a step, or end."""
         raise NotImplementedError
 
-    def judge(self, point: Vector, outputs: Vector | None) -> None:
-        """The trial is in. Try another, advance, or end."""
+    def judge(self, point: Vector, outputs: Vector | None, is_hurried: bool) -> None:
+        """The trial is in. Try another, advance, or end.
+
+        `is_hurried` says that probes around it are under way, so it had better be taken as it is.
+        """
         raise NotImplementedError

@@ -13,12 +13,13 @@ from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Address, Row, Vector
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import Task
-from driftswarm.methods.adaptive.jacobian.descent import ENDED, PROBING, Descent
-from driftswarm.methods.adaptive.jacobian.slots import Slots
+from driftswarm.methods.adaptive.jacobian.descent import ENDED, Descent
+from driftswarm.methods.adaptive.jacobian.rounds import Rounds, Slots
 from driftswarm.methods.adaptive.jacobian.starts import Starts
 from driftswarm.methods.adaptive.move import NOT_OWN, Blackboard, Move
 
 NEGLIGIBLE = 1e-8  # Another move's gain of this share of the best value needs no polishing.
+TURNS = 3  # Searches from elsewhere, before one that was cut short goes on.
 DISTRUST = 0.7  # Of the claim, whenever a search cannot improve on another move's best point.
 
 
@@ -33,6 +34,7 @@ class JacobianMove(Move):
     descent: Descent
     starts: Starts
     slots: Slots
+    rounds: Rounds
     passed: Row  # These four carry the arguments of a call into Python.
     index: int = 0
     serial: int = 0
@@ -44,15 +46,18 @@ class JacobianMove(Move):
     awaits_guess: bool  # The user's x0, or a warm start's best point.
     searches: int = 0  # How many have begun.
     polished: float = math.inf  # The best merit that one has reached, or begun from.
+    resumes_at: int = 0  # After so many, the best one goes on where it was cut short.
     is_polishing: bool = False
 
     @classmethod
     def of(cls, task: Task, board: Blackboard, descent: Descent, **fields: Any) -> Self:
+        slots = Slots.empty(tickets=board.tickets)
         move = cls.on(
             board,
             descent=descent,
             starts=Starts.empty(),
-            slots=Slots.empty(tickets=board.tickets),
+            slots=slots,
+            rounds=Rounds.empty(descent=descent, slots=slots),
             passed=padded(task.box.dim),
             awaits_guess=task.x0 is not None,
             claim=1.0,
@@ -92,8 +97,8 @@ class JacobianMove(Move):
         """The candidate with the lowest becomes the start."""
         return self.merit
 
-    def conclude(self) -> None:
-        """A search has ended."""
+    def conclude(self, leads: bool) -> None:
+        """A search has ended. If it `leads`, it found the best point or began there."""
 
     def needs_polishing(self) -> bool:
         best = self.board.best_value
@@ -102,15 +107,16 @@ class JacobianMove(Move):
     def generator(self) -> np.random.Generator:
         return np.random.default_rng([self.board.tickets.issued, int(self.board.rng.words[0])])
 
+    def has_point(self) -> bool:
+        return self.slots.is_due() or self.rounds.may_probe_early()
+
     def next_point(self) -> float:
-        slots, descent, candidates = self.slots, self.descent, self.starts.points
-        slot, stand_ins = slots.send()
-        if len(candidates) == 0:
-            self.passed[:] = descent.point(slot, stand_ins, bool(slots.failures[slot]))
+        if len(candidates := self.starts.points):
+            slot, stand_ins = self.slots.send()
+            self.passed[:] = self.descent.near(candidates[slot], stand_ins)
         else:
-            self.passed[:] = descent.near(candidates[slot], stand_ins)
-        self.is_open = slots.is_due()
-        self.is_waiting = not self.is_open
+            slot = self.rounds.send(self.passed)
+        self.is_open, self.is_waiting = self.has_point(), not self.slots.is_due()
         return float(slot)
 
     def take_outcome(self) -> float:
@@ -130,55 +136,47 @@ class JacobianMove(Move):
             self.descent.keep(self.passed, outputs, score)
 
     def take(self, slot: int, outputs: Vector | None) -> None:
-        slots, descent = self.slots, self.descent
+        self.is_open = False  # Until it has looked ahead.
         if len(self.starts.points):
             self.consider(outputs)
-            slots.fill(slot)
-        elif descent.phase != PROBING:
-            self.go_on(functools.partial(descent.judge, np.array(self.passed), outputs))
-        elif not descent.take_probe(slot, self.passed, outputs):
-            slots.fail(slot)
-        else:
-            slots.fill(slot)
-        if slots.missing == 0 and descent.phase == PROBING:
-            self.go_on(descent.plan)
-        self.is_open = False  # Until it has looked ahead.
-
-    def go_on(self, phase: Callable[[], None]) -> None:
-        """Overflows are common far from a minimum, and only end that search."""
-        descent = self.descent
-        try:
-            with np.errstate(all="ignore"):
-                phase()
-        except (np.linalg.LinAlgError, ArithmeticError):
-            descent.phase = ENDED
-        if descent.phase == PROBING or (descent.phase and np.isfinite(descent.step).all()):
-            self.slots.begin(descent.wanted())
+            self.slots.fill(slot)
             return
-        has_gained = self.polished + NEGLIGIBLE * abs(self.polished) < descent.rival
+        self.rounds.take(slot, self.passed, outputs)
+        if self.descent.phase == ENDED:
+            self.weigh_search()
+
+    def weigh_search(self) -> None:
+        has_gained = self.polished + NEGLIGIBLE * abs(self.polished) < self.descent.rival
         if has_gained or self.searches == 1:
             self.claim = self.share
         elif self.is_polishing:
             self.claim *= DISTRUST
         self.has_failed = not has_gained
+        if has_gained:
+            self.resumes_at = self.searches + TURNS if self.descent.is_cut_short else 0
+        if self.searches == self.resumes_at:
+            self.polished = math.inf
         self.end_search()
-        self.conclude()
+        self.conclude(has_gained or self.is_polishing or self.searches == 1)
 
     def end_search(self) -> None:
         self.descent.phase, self.descent.kept_merit = ENDED, math.inf
         self.starts.close()
         self.slots.begin(0)
+        self.is_open = False
 
     def look_ahead(self) -> float:
         """Begin a search if there is a start, or else ask for candidates."""
         descent, starts, best = self.descent, self.starts, self.board.best_value
         self.awaits_guess &= not self.board.tickets.is_overdue(0)
-        self.replaces_bfgs = True
+        self.replaces_bfgs |= self.searches == 0
         if self.slots.missing == 0 and descent.kept_merit < math.inf:
             rng = self.generator() if starts.is_blind else None
             starts.close()
             self.searches += 1
-            self.go_on(functools.partial(descent.begin, best, rng))
+            self.rounds.run(functools.partial(descent.begin, best, rng))
+            if descent.phase == ENDED:
+                self.end_search()
         if self.slots.missing == 0 and not self.awaits_guess:
             self.is_polishing = best < math.inf and self.needs_polishing()
             with np.errstate(all="ignore"):
@@ -189,7 +187,7 @@ class JacobianMove(Move):
             self.slots.begin(len(starts.points))
             if self.searches == 0 < self.board.tickets.issued and not is_feasible(best):
                 self.claim = self.share  # All has failed so far, so others may look too.
-        self.is_open = self.slots.is_due()
+        self.is_open = self.has_point()
         return 0.0
 
     def polish(self) -> None:

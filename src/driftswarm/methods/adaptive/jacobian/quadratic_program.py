@@ -5,6 +5,7 @@ import numpy as np
 from driftswarm.compiler.struct import Matrix, Vector
 
 LEAST_RESIDUAL = 1e-7  # Of the dual problem. It is 0 if the constraints contradict each other.
+RELAXATIONS = (1.0, 0.5, 0.1, 0.01, 0.0)  # Shares of the excesses to remove, until one can be.
 SLACK = 1e-11  # Of the whitened step, so that rounding cannot close an equality's two sides.
 
 
@@ -43,3 +44,15 @@ def solve(
     step, (above, below) = basis @ free, multipliers[len(limits) :].reshape(2, -1) > 0.0
     step[below], step[above] = room[0][below], room[1][above]
     return np.minimum(np.maximum(step, room[0]), room[1]), multipliers[: len(limits)]
+
+
+def solve_relaxed(
+    basis: Matrix, gradient: Vector, slopes: Matrix, excesses: Vector, room: tuple[Vector, Vector]
+) -> tuple[Vector, Vector]:
+    """The best step that removes as much of the rows' excesses as can be. A NaN is no limit."""
+    excesses = np.where(np.isnan(excesses), -np.inf, excesses)
+    for share in RELAXATIONS:
+        limits = -np.where(excesses > 0.0, share * excesses, excesses)
+        if found := solve(basis, gradient, slopes, limits, room):
+            return found
+    return np.zeros(len(gradient)), np.zeros(len(excesses))
