@@ -58,7 +58,7 @@ def test_a_turning_optimum_is_followed_round_and_round(variable, method):
 )
 def test_steps_are_the_decimals_that_one_would_write(low, high, step):
     variable = ds.Real(float(low), float(high), step=float(step))
-    result = ds.minimize(lambda x: x[0], [variable], max_evals=1000, rng=0)
+    result = ds.minimize(lambda x: x[0], [variable], max_evals=1000, noisy=False, rng=0)
     count = int((Decimal(high) - Decimal(low)) / Decimal(step)) + 1
     expected = [float(Decimal(low) + k * Decimal(step)) for k in range(count)]
     assert sorted(result.trials["x0"]) == expected

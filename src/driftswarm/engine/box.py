@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ from driftswarm.compiler.struct import Address, Flags, Ints, Matrix, Row, Struct
 from driftswarm.engine import scales
 from driftswarm.engine.conditions import NO_CONDITIONS, Condition, Conditions
 from driftswarm.engine.random import Random
+from driftswarm.engine.scales import Grid
 
 TURNS = 2.0  # Of a periodic variable in the box, so that every place on it lies well inside.
 
@@ -40,15 +41,6 @@ class Box(Struct):
         """Put the point anywhere, uniformly."""
         for at in blocks(self.dim):
             write(point, at, where(inside(at), read(self.low, at) + rng.uniforms(), 0.0))
-
-
-class Grid(NamedTuple):
-    """The value of rank r is (first + r * step) / divisor, which whole numbers make exact."""
-
-    first: float = 0.0
-    step: float = 1.0
-    divisor: float = 1.0
-    high: float = math.inf  # Which rounding must not pass.
 
 
 class Codec(Struct):
@@ -118,8 +110,8 @@ class Codec(Struct):
             "zeros": np.zeros(count),
         }
         if start is not None:
-            start = _ranks(start, fields["levels"], fields["starts"], fields["grids"])
-            low, high, fields["units"], fields["zeros"] = _closed(
+            start = scales.ranks(start, fields["levels"], fields["starts"], fields["grids"])
+            low, high, fields["units"], fields["zeros"] = scales.closed(
                 low, high, start, is_whole, is_log
             )
         return cls._spanning(low, high, TURNS, fields)
@@ -134,11 +126,13 @@ class Codec(Struct):
         if is_bent:
             scale = is_log, units, fields["zeros"]
             overlap = fields["is_periodic"] * (high - low + is_whole) * (turns - 1.0)
-            first = _scaled(low - (is_whole + overlap) / 2, *scale)
-            last = _scaled(high + (is_whole + overlap) / 2, *scale)
+            first = scales.scaled(low - (is_whole + overlap) / 2, *scale)
+            last = scales.scaled(high + (is_whole + overlap) / 2, *scale)
             # Far out on an open side, a cell is too narrow to be of use.
             rank = np.where(units > 0.0, np.clip(fields["zeros"] + units, low, high), high)
-            cells = _scaled(rank + is_whole / 2, *scale) - _scaled(rank - is_whole / 2, *scale)
+            cells = scales.scaled(rank + is_whole / 2, *scale) - scales.scaled(
+                rank - is_whole / 2, *scale
+            )
         anchor = np.minimum(np.maximum(first, 0.0), last)
         span = np.where(last > first, last - first, 1.0)
         corner = ((first - anchor) / span)[free]
@@ -193,11 +187,11 @@ class Codec(Struct):
         """The point in the box. A variable that does not apply there goes to its middle."""
         scaled, is_absent = variables, np.zeros(len(variables), np.bool_)
         if self.translate_at:
-            ranks = _ranks(variables, self.levels, self.starts, self.grids)
+            ranks = scales.ranks(variables, self.levels, self.starts, self.grids)
             for i in np.flatnonzero(self.is_periodic):
                 ranks[i] = scales.wrapped(ranks[i], self.low[i], self.high[i] + self.is_whole[i])
             ranks = np.clip(ranks, self.low, self.high)
-            scaled = _scaled(ranks, self.is_log, self.units, self.zeros)
+            scaled = scales.scaled(ranks, self.is_log, self.units, self.zeros)
         point = ((scaled - self.anchor) / self.span)[self.free]
         if len(self.conditions.children):
             self.conditions.apply(np.array(variables), is_absent)
@@ -300,39 +294,3 @@ class Codec(Struct):
             self.variables[i], k = self.value(i, own), k + is_free
         if len(self.conditions.children):
             self.conditions.apply(self.variables, self.is_absent)
-
-
-def _ranks(variables: Vector, levels: Vector, starts: Ints, grids: Matrix) -> Vector:
-    """The inverse of `Codec.value`."""
-    ranks = (variables * grids[:, 2] - grids[:, 0]) / grids[:, 1] if len(grids) else +variables
-    for i in np.flatnonzero(np.diff(starts)):
-        ranks[i] = np.argmin(abs(levels[starts[i] : starts[i + 1]] - variables[i]))
-    return ranks
-
-
-def _scaled(values: Vector, is_log: Flags, units: Vector, zeros: Vector) -> Vector:
-    scaled: Vector = np.log(values, out=values.copy(), where=is_log)
-    if (is_open := units > 0.0).any():
-        scaled[is_open] = scales.compressed((values - zeros)[is_open] / units[is_open])
-    return scaled
-
-
-def _closed(
-    low: Vector, high: Vector, start: Vector, is_whole: Flags, is_log: Flags
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """Far bounds for open sides, then the units and zeros of their scales.
-
-    A zero is the value nearest to 0, and a unit is the start's distance from it, if it has any.
-    """
-    zeros = np.clip(0.0, low, high)
-    units = abs(np.clip(start, low, high) - zeros)
-    units = np.where(units > 0.0, units, np.where(zeros == 0.0, 1.0, abs(zeros)))
-    units = np.clip(units, scales.LEAST_UNIT, scales.FARTHEST)
-    reach = np.clip(units, 1.0, scales.FARTHEST / scales.REACH) * scales.REACH
-    reach = np.where(is_whole, np.maximum(scales.WHOLE_REACH, np.rint(2 * units)), reach)
-    return (
-        np.where(np.isinf(low), zeros - reach, low),
-        np.where(np.isinf(high), zeros + reach, high),
-        units * (np.isinf(high - low) & ~is_log),
-        zeros,
-    )

@@ -107,6 +107,8 @@ class Space:
                 f"variable {self.names[opened[0]]!r}: {side} must be a finite number, "
                 "unless x0 or warm_start says where to begin"
             )
+        if not (len(opened) or self.conditions) and all(map(kinds.is_plain, variables)):
+            return Codec.between(low, high)  # The usual case, without the lists below.
         has_steps = any(getattr(each, "step", None) for each in variables)
         return Codec.between(
             low,

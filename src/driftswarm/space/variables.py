@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from driftswarm.engine.box import Grid
-from driftswarm.engine.scales import wrapped
+from driftswarm.engine.scales import Grid, wrapped
 from driftswarm.engine.settings import checked
 
 MAX_INTEGER = 2**50  # Up to here a float also holds the edges of every cell.
@@ -135,6 +134,10 @@ def is_open(variable: Variable) -> bool:
 
 def is_whole(variable: Variable) -> bool:
     return not isinstance(variable, Real) or variable.step is not None
+
+
+def is_plain(variable: Variable) -> bool:
+    return isinstance(variable, Real) and not (variable.log or variable.periodic or variable.step)
 
 
 def _as_written(number: float) -> Fraction:

@@ -118,7 +118,8 @@ class Surrogate(Struct):
         for row in range(process.count):
             squared = 0.0
             for k in range(len(point)):
-                squared += (process.candidates[k, 0] - process.features[k, row]) ** 2
+                gap = process.candidates[k, 0] - process.features[k, row]
+                squared += 1.0 if gap != 0.0 and process.kinds[k] == UNORDERED else gap * gap
             if squared < TWINS:
                 return row
         return NOWHERE
