@@ -19,6 +19,7 @@ def parse_outcome(output, pick=None):
     return read_output(output, as_pick(pick)).outcome
 
 
+@pytest.mark.posix
 def test_memory_stays_flat_however_much_is_printed():
     flood = "yes working | head -c 40000000"
     tracemalloc.start()
@@ -30,15 +31,18 @@ def test_memory_stays_flat_however_much_is_printed():
 
 
 @pytest.mark.parametrize("printed", [r"caf\351\n2\n", r"50%%\r2\r\n\r\n", r"\357\273\2772"])
+@pytest.mark.posix
 def test_the_last_line_is_found(printed):
     assert shell(f"printf '{printed}'") == 2
 
 
+@pytest.mark.posix
 def test_the_end_of_a_long_line_is_not_taken_for_a_number():
     with pytest.raises(ProgramError, match="last line of more than"):
         shell(r"printf x; yes 0 | head -c 3000000 | tr -d '\n'")
 
 
+@pytest.mark.posix
 def test_a_line_of_json_is_an_outcome():
     line = '{"value": {x}, "constraints": [-3, 0.25], "self": "inf nan", "mesh": [1, 2]}'
     outcome = shell(f"echo '{line}'")
@@ -178,6 +182,7 @@ def test_a_pick_that_does_not_fit_is_refused(output, pick, message):
     ("first", "same", "other"),
     [("loss: 1", "new best! loss: 2", "Error 2"), ("1 s", "2 s", "900 ms"), ("1", "2", "step 3")],
 )
+@pytest.mark.posix
 def test_the_words_beside_the_number_must_stay_on_every_worker(first, same, other, capsys):
     with program(["sh", "-c", "echo '{line}'"], ["line"], None) as objective:
         worker = pickle.loads(pickle.dumps(objective))
@@ -186,3 +191,7 @@ def test_the_words_beside_the_number_must_stay_on_every_worker(first, same, othe
         with pytest.raises(ProgramError, match=f"an earlier run printed '{first}'"):
             worker({"line": other})
     assert capsys.readouterr().err.count("reading 1.0 from") == (first != "1")
+
+
+def test_the_words_beside_a_number_that_is_picked_by_place_may_change():
+    assert [read_output(f"{kind} 0.3", -1).wording for kind in "ab"] == ["", ""]

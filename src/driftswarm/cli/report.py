@@ -1,5 +1,6 @@
 """`driftswarm report`."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,7 @@ def report(
         raise ValueError("--indicator is for a study's folder")
     from driftswarm.run_report import page
 
+    gc.freeze()  # A long log sets the collector off often, and it would search every import.
     out = out or source.with_suffix(".html")
     said = "\n".join([*page.write(source, out, maximize, run), str(out)])
     print(said.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

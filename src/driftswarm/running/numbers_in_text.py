@@ -85,12 +85,12 @@ def only_number(line: str) -> Number | None:
     return _read(tokens[0])
 
 
-def number_at(line: str, place: int) -> Number:
+def number_at(line: str, place: int) -> float:
     """Places count from 1, or back from -1."""
     _refuse_commas(tokens := _tokens(_plain(line)))
     if abs(place) > len(tokens):
         raise ValueError(f"which has too few numbers for --pick {place}")
-    return _read(tokens[place - (place > 0)])
+    return _read(tokens[place - (place > 0)]).value
 
 
 def naming(name: str) -> re.Pattern[str]:

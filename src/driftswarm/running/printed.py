@@ -74,7 +74,7 @@ def _from_json(line: str, key: str) -> Outcome:
 
 def _parse(line: str, pick: str | int | None) -> tuple[float | Outcome, str]:
     if isinstance(pick, int):
-        return numbers_in_text.number_at(line, pick)
+        return numbers_in_text.number_at(line, pick), ""
     if pick is not None:
         is_json = re.match(r'{\s*"', line)
         return (_from_json(line, pick), "") if is_json else numbers_in_text.number_after(line, pick)

@@ -152,7 +152,7 @@ class Program:
         if wording != expected:
             raise ValueError(
                 f"printed {line!r}, but an earlier run printed {earlier!r}. The words on either "
-                "side of the number must stay the same; --pick NAME looks for one word"
+                "side of the number must stay the same, unless --pick gives its place"
             )
 
 
