@@ -9,6 +9,11 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("needs POSIX signals, limits or a shell")
+
+
 @pytest.fixture
 def interrupting():
     """Ctrl-C after so many lines of driftswarm, counted from a call of the function `after`."""

@@ -107,6 +107,7 @@ print(r.fun)
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.posix
 def test_kill_9_costs_only_the_evaluations_under_way(tmp_path, workers):
     command = [sys.executable, "-c", KILLED, str(workers)]
     run = functools.partial(subprocess.run, command, cwd=tmp_path, capture_output=True, text=True)

@@ -10,6 +10,8 @@ import time
 import psutil
 import pytest
 
+pytestmark = pytest.mark.posix
+
 BOWL = 'BEGIN { print "working"; print ({x} - 2)^2 + ({n} - 3)^2 + ("{kind}" == "b" ? 0 : 9) }'
 VARIABLES = ["--var", "x=0.01:100:log", "--var", "n=1:8:int", "--var", "kind=a; b,b"]
 SMALL = ["--method", "pso", "--set", "particles=10", "--seed", "0"]

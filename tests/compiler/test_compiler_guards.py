@@ -110,7 +110,10 @@ def test_bounds_checks_catch_a_variable_index_before_or_past_any_kind_of_array()
 )
 def test_another_numba_is_refused_with_the_versions_that_work(change):
     finished = python(f"import numba.extending; {change}; import driftswarm.compiler")
-    assert "ImportError: driftswarm works with Numba 0.68.x" in finished.stderr.splitlines()[-1]
+    assert (
+        f"ImportError: driftswarm works with Numba {NUMBA_RELEASE}.x"
+        in finished.stderr.splitlines()[-1]
+    )
 
 
 def test_pip_installs_the_numba_that_works():

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
-from driftswarm.parallel import Pool, TimedOutError, WorkerDiedError, posix
+from driftswarm.parallel import Pool, TimedOutError, WorkerDiedError
 
 
 def moody():
@@ -51,6 +51,7 @@ def test_only_guilty_tasks_fail_in_our_processes():
     assert multiprocessing.active_children() == []
 
 
+@pytest.mark.posix
 def test_a_worker_killed_from_outside_costs_nothing():
     with Pool(lambda task: (time.sleep(0.1), os.getpid())[1], 2) as pool:
         running = pool.run(range(6))
@@ -117,7 +118,8 @@ def is_alive(process):
         return False
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+@pytest.mark.posix
 def test_no_process_outlives_its_parent(tmp_path, how):
     script = tmp_path / "script.py"
     script.write_text(NESTED_WITHOUT_A_GUARD)
@@ -125,7 +127,7 @@ def test_no_process_outlives_its_parent(tmp_path, how):
         assert parent.stdout.readline() == b"busy\n"
         processes = psutil.Process(parent.pid).children(recursive=True)
         assert len(processes) >= 3
-        parent.send_signal(how)
+        parent.send_signal(signal.Signals[how])
         parent.wait(20)
     deadline = time.monotonic() + 20
     while any(map(is_alive, processes)) and time.monotonic() < deadline:
@@ -267,10 +269,13 @@ def test_a_late_value_is_never_used():
 
 
 @pytest.mark.parametrize("forks", [True, False])
+@pytest.mark.posix
 def test_workers_are_light_and_independent(monkeypatch, forks):
     def function(task):
         heavy = {"numba", "scipy", "matplotlib"} & sys.modules.keys()
         return heavy, np.random.random(), os.getpid()
+
+    from driftswarm.parallel import posix
 
     monkeypatch.setattr(posix, "FORKS", forks and posix.FORKS)
     with Pool(function, 3) as pool:
@@ -285,6 +290,7 @@ def test_idle_workers_run_their_exit_handlers(tmp_path):
     assert (tmp_path / "ended").exists()
 
 
+@pytest.mark.posix
 def test_the_supervisors_death_costs_nothing():
     def function(task):
         if task == "die":
@@ -334,6 +340,7 @@ Pool(abs, 100)
 """
 
 
+@pytest.mark.posix
 def test_the_limit_on_open_files_is_raised_or_named(tmp_path):
     command = [sys.executable, "-c", FEW_DESCRIPTORS, tmp_path]
     ran = subprocess.run(command, capture_output=True, text=True)

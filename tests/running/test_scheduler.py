@@ -120,6 +120,7 @@ print(result.nfev, len(result.trials["fun"]))
 """
 
 
+@pytest.mark.posix
 def test_an_asynchronous_run_survives_kill_9(tmp_path):
     for calls in (40, 90, 1000):
         command = [sys.executable, "-c", KILLED, str(calls)]

@@ -1,7 +1,6 @@
 """The real command, stopped in every way, ends with the results of a run that was never stopped."""
 
 import contextlib
-import os
 import signal
 import sqlite3
 import subprocess
@@ -11,7 +10,7 @@ import time
 import psutil
 import pytest
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
+pytestmark = pytest.mark.posix
 
 RUNS = 60
 MODULE = """
