@@ -1,6 +1,7 @@
 """The noisy search's latest trials, and what a quadratic through them does for its strategy."""
 
 import contextlib
+import functools
 import math
 from typing import Self
 
@@ -43,6 +44,10 @@ class Samples(Struct):
         self.merits[self.count % len(self.merits)] = merit
         self.count += 1
 
+    @functools.cached_property
+    def room(self) -> Vector:
+        return np.empty(2 * int(math.sqrt(MOST_WORK * len(self.merits)) + 1))
+
     def latest(self, count: float) -> tuple[Matrix, Vector]:
         first = self.count - int(min(count, self.count, len(self.merits)))
         rows = np.arange(first, self.count) % len(self.merits)
@@ -72,7 +77,7 @@ class Samples(Struct):
         ):
             offsets = points[is_valid][:, axes] - strategy.average
             draws = np.linalg.inv(strategy.cma.scale * strategy.cma.shape).T @ offsets.T
-            quadratic = surface.fit(draws, merits[is_valid])
+            quadratic = surface.fit(draws, merits[is_valid], self.room)
             return quadratic is not None and _step(strategy, quadratic)
         return False
 

@@ -14,7 +14,8 @@ from driftswarm.engine.estimate import Estimate
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import REPEAT, Task, TicketState
 from driftswarm.methods.adaptive.noise.delegate import Budget, Delegate
-from driftswarm.methods.adaptive.noise.plan import Plan, Planner
+from driftswarm.methods.adaptive.noise.plan import Plan
+from driftswarm.methods.adaptive.noise.planner import Planner
 from driftswarm.methods.adaptive.noise.race import Choices, Grid, Race
 from driftswarm.methods.adaptive.noise.readings import OPEN, Readings
 from driftswarm.methods.adaptive.noise.samples import Samples
@@ -141,6 +142,8 @@ class NoisySearch(TicketState):
             self.exact.accept(ticket, point, value)
             if measurement.is_fresh:
                 plan.watch(point, value)
+            if measurement.is_fresh and plan.is_exact_alone and not plan.is_slight:
+                self.remember(point, value)
             readings.offer(point, value, measurement)
             if plan.is_exact_alone and self.exact.state.converged and not plan.is_exact_done:
                 plan.is_exact_done, plan.estimate_due, plan.overdue = True, 0.0, 0.0
@@ -160,7 +163,7 @@ class NoisySearch(TicketState):
         if not (kind == READING and plan.is_challenged):
             self.remember(point, value)
 
-    @inline
+    @kernel
     def remember(self, point: Row, merit: float) -> None:
         samples = self.samples
         copy(self.snapped, point)

@@ -55,15 +55,15 @@ def _quantile(values: Vector, share: float) -> float:
     return float(np.partition(values, place)[place])
 
 
-def _features(draws: Matrix) -> Matrix:
+def _write_features(draws: Matrix, rows: Matrix) -> None:
     """A row for each term: 1, the slopes, the mean curvature, and the departures from that."""
-    (dim, count), (i, j) = draws.shape, _pairs(len(draws))
-    rows = np.empty((terms(dim), count))
-    rows[0], rows[1 : 1 + dim] = 1.0, draws
-    np.multiply(draws, 0.5 * draws, out=rows[2 + dim : 2 + 2 * dim])
-    rows[1 + dim] = rows[2 + dim : 2 + 2 * dim].sum(axis=0)
-    np.multiply(draws[i], draws[j], out=rows[2 + 2 * dim :])
-    return rows
+    dim = len(draws)
+    rows[0], rows[1 : 1 + dim], at = 1.0, draws, 2 + 2 * dim
+    np.multiply(draws, 0.5 * draws, out=rows[2 + dim : at])
+    rows[1 + dim] = rows[2 + dim : at].sum(axis=0)
+    for i in range(dim - 1 if dim <= MAX_COUPLED else 0):
+        np.multiply(draws[i], draws[i + 1 :], out=rows[at : at + dim - 1 - i])
+        at += dim - 1 - i
 
 
 def _weights(fitted: Vector, residuals: Vector, heeds_outliers: bool) -> Vector:
@@ -82,20 +82,25 @@ def _weights(fitted: Vector, residuals: Vector, heeds_outliers: bool) -> Vector:
     return weights if heeds_outliers else weights / np.sqrt(1.0 + outlying**2)
 
 
-def fit(draws: Matrix, values: Vector) -> Quadratic | None:
-    """`draws` has a column for each value. None, unless the values clearly form a bowl."""
+def fit(draws: Matrix, values: Vector, room: Vector) -> Quadratic | None:
+    """`draws` has a column for each value. None, unless the values clearly form a bowl.
+
+    `room` takes two numbers for each term and value. Fresh memory would cost as much as the fit.
+    """
     (dim, count), ranked = draws.shape, np.sort(values)
     # Among passes and failures, the rarer kind is the signal.
     is_coarse = int(np.count_nonzero(ranked[1:] != ranked[:-1])) < math.sqrt(count)
     low, high = ranked[[0, -1]] if is_coarse else ranked[[count // 10, count // 2]]
     if not high > low:
         return None
-    values, rows, first = (values - low) / (high - low), _features(draws), 2 + dim
+    values, first = (values - low) / (high - low), 2 + dim
+    rows, weighted = room[: 2 * terms(dim) * count].reshape(2, -1, count)
+    _write_features(draws, rows)
     groups = [slice(first, first + dim), slice(first + dim, len(rows))]
     ridge = np.where(np.arange(len(rows)) < first, 1e-9, FIRST_RIDGE)
     weights = 1.0 / (1.0 + abs(values) * (not is_coarse) + 0.6 * rows[1 + dim] / dim)
     for turn in range(PASSES):
-        weighted = rows * weights
+        np.multiply(rows, weights, out=weighted)
         inverse = np.linalg.inv(weighted @ weighted.T + np.diag(ridge))
         solution = inverse @ (weighted @ (values * weights))
         fitted, determined = solution @ rows, 1.0 - ridge * inverse.diagonal()
