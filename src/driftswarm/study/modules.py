@@ -32,7 +32,7 @@ def digest(files: Iterable[Path]) -> str:
 PACKAGE_DIGEST = digest(
     file
     for file in _PACKAGE.rglob("*.py")
-    if not {"cli", "reporting", "papers"} & set(file.relative_to(_PACKAGE).parts)
+    if not {"cli", "reporting", "run_report", "papers"} & set(file.relative_to(_PACKAGE).parts)
 )
 
 
