@@ -116,7 +116,7 @@ FIRST_CELLS, WIDEST_CELLS, FINEST_CELLS = 0.3, 0.5, 0.05
 NEW_GROUND = 1.7  # On another hill, it starts within this factor of its first size.
 BALANCE, BALANCE_POWER = 1.0, 0.12  # Its size over the centre's error: this / variables^power.
 LEAST_COST, LEAST_COST_POWER = 0.16, 0.4  # Likewise its least bend, so that a change is felt.
-FIRST_COST = 4.0  # That many times more, until it has been seen to have an effect.
+FIRST_COST = 6.0  # That many times more, until it has been seen to have an effect.
 DITHER_CAUTION = (
     0.24  # Errors added to the curvature, so that it stays small where that is unknown.
 )

@@ -18,6 +18,7 @@ class Probation(Struct):
     first: Vector  # The readings at the start,
     last: Vector  # and the latest.
     count: int = 0
+    failures: int = 0  # Readings in a row that were far worse than the first.
     pace: float = 1.0  # The share of a stride that the centre may take.
     is_over: bool = False
 
@@ -29,7 +30,7 @@ class Probation(Struct):
     @kernel
     def begin(self, start: Vector) -> None:
         assign(self.start, start)
-        self.count = 0
+        self.count = self.failures = 0
 
     @kernel
     def renew(self, start: Vector) -> None:
@@ -42,6 +43,8 @@ class Probation(Struct):
     def fails(self, centre: Vector, reading: float, is_proven: bool) -> bool:
         """Whether the centre has left the start, and reads far worse than that did."""
         self.is_over |= self.count > (c.LONGEST_DELAY if is_proven else c.PROBATION)
+        # If going back has not helped in all this time, it is the level that has moved.
+        self.is_over |= self.failures > c.LONGEST_DELAY + c.WINDOW
         if self.is_over:
             self.pace = 1.0
             return False
@@ -56,7 +59,9 @@ class Probation(Struct):
             low, high = min(low, each), max(high, each)
         for each in self.last:
             if each <= high + c.PROBATION_MARGIN * (high - low):
+                self.failures = 0
                 return False
+        self.failures += 1
         if squares <= c.PROBATION_RADIUS**2 * math.sqrt(len(centre)):
             return False
         self.pace = c.PROBATION_PACE
