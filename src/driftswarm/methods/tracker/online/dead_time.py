@@ -181,7 +181,7 @@ class DeadTime(Struct):
         self.doubts[k] = self.lead(k, best, self.best(k, self.delays[k] * LAGS, LAGS))
         delay = best // LAGS
         evidence = c.DELAY_EVIDENCE + math.log(delay) if delay > 0 else c.PROMPT_EVIDENCE
-        if self.doubts[k] < evidence:
+        if self.doubts[k] < evidence * (1.0 + c.DELAY_YOUTH / self.counts[k]):
             return False
         self.delays[k], self.doubts[k] = delay, 0.0
         return True
