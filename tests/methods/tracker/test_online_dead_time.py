@@ -100,6 +100,17 @@ def test_it_finds_no_dead_time_where_there_is_none(name):
             assert run.search.state.history.delay() == 0
 
 
+@pytest.mark.parametrize("delay", [0, 2])
+@pytest.mark.parametrize("start", [0, 2, 15, 300])
+@pytest.mark.parametrize(("fault", "ticks", "value"), [("stuck", 1, -9999), ("rescaled", 999, 1e3)])
+def test_a_false_reading_or_a_new_scale_does_not_mislead_it(fault, ticks, value, start, delay):
+    settings = {"fault": fault, "fault_start": start, "fault_ticks": ticks, "fault_value": value}
+    for seed in range(4):
+        lost, state = played("beamline", seed, ticks=600, delay=delay, **settings)
+        assert state.history.delay() == delay
+        assert lost[400:].mean() < 0.05
+
+
 def test_it_finds_a_long_lag_that_hides_the_dither():
     """A time constant of 8 ticks keeps exp(-1/8) = 0.88 of the last reading."""
     for seed in range(9):

@@ -91,6 +91,7 @@ DELAY_REACH = 10.0  # A longer move, such as a visit, counts as this.
 DELAY_FIRST_SLOPE = 1.0  # The variance of a slope at first,
 DELAY_DRIFT = 0.015  # that which all together gain in a tick,
 DELAY_BEND = 1.2  # and the curvature's over a slope's.
+DELAY_SURPRISE = 30.0  # A change this many times the usual is false, unless such changes persist.
 DELAY_RATE = 0.05  # At which the errors' size is learned,
 DELAY_CLIP = 6.0  # from errors of at most this many times it.
 STREAK_RATE, STREAK_DAMPING = 0.05, 0.3  # Normalised least mean squares, for their correlation.

@@ -1,6 +1,7 @@
 """How many ticks pass before a trial shows in the readings, when nobody has said."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,8 @@ class DeadTime(Struct):
     scores: Matrix  # Recent log likelihoods, less the best one.
     levels: Vector
     latest: Vector
+    changes: Vector  # The usual size of a reading's, from the level,
+    surprises: Ints  # and how many in a row were of quite another.
     counts: Ints
     delays: Ints
     doubts: Vector  # The log odds of the likeliest other delay, or 0.
@@ -51,7 +54,11 @@ class DeadTime(Struct):
     @classmethod
     def of(cls, dither: Dither, start: Vector) -> "DeadTime":
         size, settled = len(start) + 1, np.tile(np.append(start, 0.0), (LAGS, 1))
-        tables = ("errors", "streaks", "sizes", "scores")
+        zeros: dict[str, Any] = {}
+        for name in ("errors", "streaks", "sizes", "scores"):
+            zeros[name] = np.zeros((SENSORS, HYPOTHESES))
+        zeros |= {name: np.zeros(SENSORS) for name in ("levels", "latest", "changes", "doubts")}
+        zeros |= {name: np.zeros(SENSORS, np.int64) for name in ("surprises", "counts", "delays")}
         return cls(
             dither=dither,
             is_new=True,
@@ -63,12 +70,7 @@ class DeadTime(Struct):
             gain=np.zeros((size, HYPOTHESES)),
             variance=np.ones(HYPOTHESES),
             slopes=np.zeros((SENSORS, size, HYPOTHESES)),
-            levels=np.zeros(SENSORS),
-            doubts=np.zeros(SENSORS),
-            latest=np.zeros(SENSORS),
-            counts=np.zeros(SENSORS, np.int64),
-            delays=np.zeros(SENSORS, np.int64),
-            **{name: np.zeros((SENSORS, HYPOTHESES)) for name in tables},
+            **zeros,
         )
 
     @kernel
@@ -121,24 +123,43 @@ class DeadTime(Struct):
     @kernel
     def learn(self, k: int, reading: float) -> bool:
         """Take sensor k's reading for the last tick, and return whether its delay has changed."""
-        if self.counts[k] == 0:
-            self.levels[k], self.latest[k], self.counts[k] = reading, reading, 1
+        if self.counts[k] == 0 or self.surprises[k] >= c.WINDOW:
+            self.restart(k, reading)
         change, is_repeat = reading - self.levels[k], reading == self.latest[k]
-        self.levels[k], self.latest[k] = self.levels[k] + c.DELAY_WASHOUT * change, reading
+        usual, self.latest[k] = self.changes[k], reading
+        is_wild = abs(change) > c.DELAY_SURPRISE * usual > 0.0
+        if not is_wild:
+            self.levels[k] += c.DELAY_WASHOUT * change
         if is_repeat:  # Or a frozen sensor would seem free of noise.
             return False
-        self.score(k, change)
+        is_surprise = is_wild or c.DELAY_SURPRISE * abs(change) < usual
+        self.surprises[k] = (self.surprises[k] + 1) * is_surprise
+        if is_wild:
+            return False
+        rate = max(1.0 / self.counts[k], c.DELAY_RATE)
+        self.changes[k] += rate * (abs(change) - usual)
+        self.counts[k] += 1
+        self.score(k, change, rate)
         return self.decide(k)
 
     @kernel
-    def score(self, k: int, change: float) -> None:
+    def restart(self, k: int, reading: float) -> None:
+        """The readings have another scale, which says nothing against the scores."""
+        self.levels[k], self.latest[k], self.changes[k] = reading, reading, 0.0
+        self.counts[k], self.surprises[k] = 1, 0
+        for h in range(HYPOTHESES):
+            self.errors[k, h] = self.sizes[k, h] = 0.0
+            for i in range(len(self.inputs)):
+                self.slopes[k, i, h] = 0.0
+
+    @kernel
+    def score(self, k: int, change: float, rate: float) -> None:
         """By Student's t at one scale for all, so that a wild reading counts against all alike."""
         slopes, sizes, scores, size = self.slopes[k], self.sizes[k], self.scores[k], math.inf
         for each in sizes:
             size = min(size, each)
         size = max(size if size > 0.0 else abs(change), c.LARGEST**-1)
-        rate, freedom = max(1.0 / self.counts[k], c.DELAY_RATE), c.DELAY_FREEDOM
-        self.counts[k] += 1
+        freedom = c.DELAY_FREEDOM
         for at in blocks(HYPOTHESES):
             error, variance = spread(change), load(self.variance, at)
             for i in range(len(slopes)):

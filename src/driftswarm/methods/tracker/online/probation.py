@@ -48,6 +48,8 @@ class Probation(Struct):
         if self.is_over:
             self.pace = 1.0
             return False
+        if self.count > 0 and reading == self.last[(self.count - 1) % c.WINDOW]:
+            return False  # It may be a stuck sensor's.
         self.last[self.count % c.WINDOW] = reading
         self.count += 1
         if self.count <= c.WINDOW:
