@@ -2,7 +2,7 @@
 
 python benchmarks/noise.py [coco] [regret] [discrete] [honesty] [cost]
 
-None of these functions served for tuning, but for copies of COCO's with other optima.
+Tuning used other functions, copies of COCO's with other optima, and the last two `SPACES`.
 """
 
 import contextlib
