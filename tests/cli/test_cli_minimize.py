@@ -32,6 +32,13 @@ def test_it_tunes_a_program_and_resumes(tmp_path):
     assert (result["nfev"], result["success"]) == (200, True)
 
 
+def test_a_noisy_programs_value_comes_with_its_error():
+    options = ["--var", "x=0:1", "--noisy", "--max-evals", "30", "--json"]
+    result = json.loads(tune(*options, "--", "sh", "-c", "echo 0.$$ # {x}").stdout)
+    assert result["fun_error"] > 0
+    assert "noisy" in result["message"]
+
+
 def test_maximize_from_x0():
     ran = tune("--var", "x=-1:3", "--maximize", "--x0", "x=3", "--target", "3", "--", "echo", "{x}")
     assert ran.stdout.startswith("best value: 3.0\n  x = 3.0\nevaluations: 1 ")

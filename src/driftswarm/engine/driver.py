@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import (
     allocating_kernel,
     call,
@@ -53,6 +54,7 @@ class Driver(Struct):
     given_points: Matrix  # and in the box.
     scratch: Vector
     answers: Vector  # Values in the user's direction, for `take`.
+    estimate_at: Address = 0
     has_given: bool = False  # Some are in the batch, or still to be placed.
     given_used: int = 0
     given_rows: int = 0  # The batch's first rows are the last given points used, to the last bit.
@@ -124,18 +126,20 @@ class Driver(Struct):
         perform(self.accept_at, self.ticketed, ticket, point, merit)
         self.heed_changes()
         if rarely(self.ticketed.noisy_best.is_new):
-            self.take_estimate()
+            call_python(self.estimate_at)
         if self.state.converged and self.heeds_convergence:
             self.until = 0
 
     @kernel
-    def take_estimate(self) -> None:
+    def take_estimate(self) -> float:
+        """It is reached through Python, so that a run without noise does not compile it."""
         estimate = self.ticketed.noisy_best
         self.codec.decode(estimate.point, self.scratch)
         self.record.adopt(self.scratch, estimate)
         estimate.is_new = False
         if estimate.merit <= self.target:
             self.until = 0
+        return 0.0
 
     @inline
     def heed_changes(self) -> None:
