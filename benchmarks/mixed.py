@@ -117,11 +117,17 @@ def own_time(seeds, _):
     def bumpy(x):
         return np.sum((x - 1.3) ** 2 - 3 * np.cos(5 * x))
 
+    def run(space, budget):
+        return ds.minimize(bumpy, space, max_evals=budget, rng=0).nfev
+
     print(timing.hardware())
+    print(
+        "Milliseconds for 600 evaluations, µs for each of 20,000, milliseconds for the longest ask"
+    )
     for reals, wholes in ((10, 0), (5, 5), (0, 10), (20, 20), (32, 32)):
         space = [(-5, 5)] * reals + [ds.Integer(-20, 20)] * wholes
-        (each,) = timing.seconds_each(
-            lambda s=space: ds.minimize(bumpy, s, max_evals=20_000, rng=0).nfev
+        short, long = timing.seconds_each(
+            *(functools.partial(run, space, n) for n in (600, 20_000))
         )
         asks = np.zeros((5, 500))  # The least of five leaves out the machine's own pauses.
         for row in asks:
@@ -131,8 +137,8 @@ def own_time(seeds, _):
                 point = optimizer.ask(1)
                 row[k] = time.perf_counter() - started
                 optimizer.tell(point, [bumpy(point[0])])
-        longest = 1e3 * asks.min(axis=0).max()
-        print(f"{reals} real, {wholes} whole: {1e6 * each:.2f} µs; longest ask {longest:.2f} ms")
+        figures = 6e5 * short, 1e6 * long, 1e3 * asks.min(axis=0).max()
+        show(f"{reals} real, {wholes} whole", "adaptive", figures, ".2f")
 
 
 def sharing(seeds, _):

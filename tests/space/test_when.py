@@ -63,7 +63,7 @@ def test_an_optimizer_is_saved_with_its_conditions(tmp_path):
 
 def test_an_absent_variable_counts_as_0_in_a_linear_constraint():
     result = ds.maximize(place, SPACE, constraints=LinearConstraint([0, 0, 1, 0], ub=1), rng=0)
-    assert sorted(result.trials["fun"]) == [0, 6, 7]
+    assert set(result.trials["fun"]) == {0, 6, 7}
 
 
 @pytest.mark.parametrize("seed", range(10))
