@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from driftswarm import optuna as optuna
     from driftswarm import problems as problems
     from driftswarm import study as study
     from driftswarm.fitting import Fit as Fit
@@ -81,7 +82,7 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return __dir__()
-    if name in _SUBPACKAGES:
+    if name in _SUBPACKAGES or name == "optuna":  # An extra, so `import *` must leave it out.
         return _load(name)
     if name in _HOMES:
         return getattr(_load(_HOMES[name]), name)
