@@ -42,6 +42,7 @@ INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
 # curvatures then differ by chance, up to this factor.
 COUPLED, CHANCE_RATIO = 0.5, 20.0
 MISLED = 1e-3  # A step that gains less than this share of both its promise and the last gain.
+BLOCKED = 0.1
 GAIN_MEMORY = 0.3
 MAX_STRIKES = 2.0  # Setbacks with wide probes that end a run.
 _ONTO_WALL = 1.0 + 1e-15
@@ -273,7 +274,8 @@ class BFGS(Struct):
             self.even_out()
         is_held = directions.hold(self.origin)
         self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
-        if gain > max(rounding(self.value), MISLED * min(promise, self.gain)) or is_held:
+        expected = promise if self.is_central and self.steps > 1 else min(promise, self.gain)
+        if (gain > max(rounding(self.value), MISLED * expected) and not (line.is_blocked() and gain < BLOCKED * promise)) or is_held:
             self.pace, self.gain = max(gain, self.gain), gain
             self.recent_gain = max(gain, GAIN_MEMORY * self.recent_gain)
         elif self.steps == 1:

@@ -43,11 +43,11 @@ class CMARuns(Struct):
         return (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least)
 
     @kernel
-    def learn(self) -> None:
+    def learn(self, trials: float) -> None:
         cma, board, box = self.cma, self.board, self.board.box
         patience = 20 + 30 * box.dim / cma.count
         cma.learn()
-        self.model.guide()
+        self.model.guide(trials)
         cma.take_late_back()
         if self.leads and cma.spread < math.inf:
             self.leading_spread = cma.spread

@@ -51,6 +51,12 @@ class LineSearch(Struct):
     def best(self) -> int:
         return place_of_least(self.values, self.count)
 
+    @inline
+    def is_blocked(self) -> bool:
+        """Whether failures begin just beyond the best point."""
+        beyond = self.best() + 1
+        return beyond < self.count and not is_feasible(self.values[beyond])
+
     @kernel
     def goes_on(self) -> bool:
         """Choose the `next` stride, if another is worth trying."""

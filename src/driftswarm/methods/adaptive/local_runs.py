@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Row, Struct
+from driftswarm.engine.box import Box
 from driftswarm.methods.adaptive.automaton import NEGLIGIBLE
 from driftswarm.methods.adaptive.bfgs import MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
@@ -12,16 +15,22 @@ from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
 from driftswarm.methods.adaptive.tickets import Round
 
-SAMPLES = 8.0  # A run that may begin anywhere does so at the best of so many scattered points.
+SAMPLES = 8  # A run that may begin anywhere does so at the best of so many scattered points.
 POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or beside the best.
 NEIGHBOURS = 0.7  # With whole variables, the share of runs that begin beside the best point.
 HOPELESS_PACES = 5.0  # A run is given up when it trails the best value by so many of its steps.
-FOLLOWING = 1.0
-ROUGH_STARTS = 0.5
-# A range that reaches down to 0 often stands for an unknown magnitude. So this share of the runs
-# begins up to so many decades nearer to 0.
+GRACE = 1.0
+ROUGH_STARTS = 0.2  # The share of the runs from scattered points that keep to wide probes.
+# A wide range often stands for an unknown magnitude, which a variable's nearness to a wall or to
+# the centre betrays. So this share of the runs begins up to so many decades nearer to those.
 SMALL_STARTS, DECADES = 0.3, 5.0
-RELATIVE_PROBE = 0.3
+RELATIVE_PROBE = 0.3  # Of that distance.
+
+
+@inline
+def landmark(box: Box, point: Row, j: int) -> float:
+    """The nearest of a variable's walls and its centre."""
+    return float(box.low[j] + np.rint(2.0 * (point[j] - box.low[j])) / 2.0)
 
 
 class LocalRuns(Struct):
@@ -54,7 +63,8 @@ class LocalRuns(Struct):
         self.wanted -= 1
         box.scatter(point, rng)
         for j in range(box.dim if self.decades > 0.0 else 0):
-            point[j] *= 0.1 ** (self.decades * rng.uniform())
+            zero = landmark(box, self.board.best, j)
+            point[j] = zero + (point[j] - zero) * 0.1 ** (self.decades * rng.uniform())
         return 0
 
     @inline
@@ -67,10 +77,10 @@ class LocalRuns(Struct):
 
     @kernel
     def begin_at(self, point: Row, value: float, probe: float, is_relative: bool) -> None:
-        """With `is_relative`, a variable near 0 is probed on its own scale."""
+        """With `is_relative`, a variable near a landmark is probed on its own scale."""
         self.is_sampling, lengths = False, self.bfgs.directions.lengths
         for j in range(self.board.box.dim):
-            own = RELATIVE_PROBE * abs(point[j])
+            own = RELATIVE_PROBE * abs(point[j] - landmark(self.board.box, point, j))
             lengths[j] = own if is_relative and 1e-9 * probe < own < probe else probe
         self.bfgs.restart(point, value)
 
@@ -99,8 +109,9 @@ class LocalRuns(Struct):
         bfgs.learn()
         lag, has_whole = bfgs.value - board.best_value, len(bfgs.curvatures) < board.box.dim
         self.leads = lag <= 0.0 or (self.leads and not has_whole)
-        if not (bfgs.has_ended() or (lag > HOPELESS_PACES * bfgs.pace and not self.leads)):
-            if self.leads and not bfgs.on_line and bfgs.steps > 0 and lag > FOLLOWING * bfgs.gain:
+        is_hopeless = lag > HOPELESS_PACES * bfgs.pace and bfgs.steps > board.box.dim * GRACE
+        if not bfgs.has_ended() and (self.leads or not is_hopeless):
+            if self.leads and not bfgs.on_line and bfgs.steps > 0 and lag > bfgs.gain:
                 bfgs.follow(board.best, board.best_value)
             return False
         self.leads = False
@@ -110,6 +121,6 @@ class LocalRuns(Struct):
             self.coordinates.step_whole(board.best, self.start)
             self.begin_at(self.start, math.inf, GUIDED_PROBE, True)
         else:
-            self.sample(int(SAMPLES))
+            self.sample(SAMPLES)
         self.polished = board.best_value
         return True

@@ -1,7 +1,7 @@
 """A quadratic fitted to CMA-ES's latest points, which gives it a shape and a Newton step at once.
 
-With many points in flight, CMA-ES gets the trials during which BFGS waits, and this makes them
-count. Such trials are costly, so the fit is left to NumPy, and there is nothing to compile.
+It sees through steps and ripples that mislead BFGS. A fit takes as long as a thousand cheap trials,
+so fits are rationed. They are left to NumPy, and there is nothing to compile.
 """
 
 import contextlib
@@ -15,13 +15,16 @@ from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import padded
 from driftswarm.compiler.struct import Address, Matrix, Row, Rows, Struct, Vector
+from driftswarm.engine.merit import is_feasible
 from driftswarm.parts.cma_es import CMAES, MAX_WIDTH
 from driftswarm.parts.folding import unfold
 
 MAX_VARIABLES = 20  # The cost of a fit grows as the sixth power.
 # Points for each term: before the first fit, between two fits, and in the longest fit.
 FIRST_POINTS, NEW_POINTS, MOST_POINTS = 1.3, 0.5, 3.5
-MOST_MISFIT = 0.2  # The share of the values' variance that a model may leave unexplained.
+FIRST_FITS, TRIALS_FOR_A_FIT = 10.0, 2000.0  # The ration, unless many points are in flight.
+MOST_MISFIT = 0.4  # The share of the values' variance that a model may leave unexplained.
+MOST_MISFITS = 4
 MOST_CONDITION = 1000.0  # Flatter directions than this are lost in the misfit.
 RESHAPING = 0.7  # The power of the model's Hessian that the covariance takes on.
 LONGEST_STEP = 2.0  # In radii of the distribution.
@@ -36,6 +39,8 @@ class QuadraticModel(Struct):
     fit_at: Address = 0
     count: int = 0
     due: int = 0
+    fits: int = 0
+    misfits: int = 0  # In a row. Each doubles the wait for the next fit.
 
     @classmethod
     def of(cls, cma: CMAES) -> Self:
@@ -49,7 +54,9 @@ class QuadraticModel(Struct):
 
     @inline
     def add(self, point: Row, value: float) -> None:
-        if len(self.values) > 0:
+        if not is_feasible(value):  # A model of the other points would lead over the edge.
+            self.due = max(self.due, self.count + self.terms)
+        elif len(self.values) > 0:
             unfold(self.cma.box, point, self.points[self.count % len(self.values)])
             self.values[self.count % len(self.values)] = value
             self.count += 1
@@ -61,11 +68,12 @@ class QuadraticModel(Struct):
         self.count, self.due = 0, int(FIRST_POINTS * self.terms) + 4
 
     @inline
-    def guide(self) -> None:
-        """Call this between two generations."""
-        if self.count >= self.due:
-            self.due = self.count + int(NEW_POINTS * self.terms)
-            call_python(self.fit_at)
+    def guide(self, trials: float) -> None:
+        """Call this between two generations, with the trials that have earned it fits."""
+        if self.count >= self.due and self.fits < FIRST_FITS + trials / TRIALS_FOR_A_FIT:
+            self.fits += 1
+            self.misfits = 0 if call_python(self.fit_at) > 0.0 else min(self.misfits + 1, MOST_MISFITS)
+            self.due = self.count + (int(NEW_POINTS * self.terms) << self.misfits)
 
 
 def fit(points: Matrix, values: Vector) -> tuple[Vector, Matrix, float]:
@@ -83,7 +91,10 @@ def fit(points: Matrix, values: Vector) -> tuple[Vector, Matrix, float]:
 
 
 def _guide(cma: CMAES, points: Matrix, values: Vector) -> float:
-    """The model is fitted in the coordinates in which the distribution is a unit ball."""
+    """The model is fitted in the coordinates in which the distribution is a unit ball.
+
+    Returns 1 if it was good enough to follow.
+    """
     is_held = ~np.isnan(values)
     with (
         contextlib.suppress(np.linalg.LinAlgError, FloatingPointError),
@@ -102,4 +113,5 @@ def _guide(cma: CMAES, points: Matrix, values: Vector) -> float:
             size = np.sqrt(np.sum(shape**2) / len(shape))
             width = min(cma.scale * size * (SHRINKING if radii < 1.0 else 1.0), MAX_WIDTH)
             cma.centre[:], cma.shape[:], cma.width, cma.scale = centre, shape, width, width / size
+            return 1.0
     return 0.0

@@ -41,7 +41,7 @@ OPENING_SAMPLE, JACOBIAN_MOVE, BISECTION = range(len(MOVES), len(MOVES) + 3)
 OFF_CENTRE = 0.004  # Of the first point, since the very centre is often singular.
 FIRST_SAMPLES = 24  # Scattered before any move, if that point fails.
 LEADING = 0.5  # From this probability on, a batch ends when BFGS needs its outcomes.
-LAVISH = 3.0
+LAVISH = 3.0  # With so many of its steps' points in flight, BFGS can afford central differences.
 WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
 OVERLAPPING = 0.75  # Batches of delay. A caller who waits for each batch has half of one.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
@@ -165,8 +165,7 @@ class AdaptiveState(TicketState):
                 self.guess_value = value
         elif move == CMA_MOVE:
             self.cma_runs.cma.receive(index, serial, rank)
-            if is_feasible(value):
-                self.cma_runs.model.add(point, value)
+            self.cma_runs.model.add(point, value)
         elif move == BFGS_MOVE:
             self.local_runs.receive(index, serial, point, value)
         elif move == BISECTION:
@@ -245,11 +244,11 @@ class AdaptiveState(TicketState):
     @inline
     def tend(self) -> None:
         local, cma, best = self.local_runs, self.cma_runs.cma, self.board.best_value
+        overlaps = self.tickets.delay > OVERLAPPING * self.batch_size
         if self.cma_runs.can_learn():
-            self.cma_runs.learn()
+            self.cma_runs.learn(math.inf if overlaps else float(self.evaluations))
         if local.can_learn():
-            is_parallel = self.fills_batches and self.batch_size > 2
-            is_parallel |= self.tickets.delay > OVERLAPPING * self.batch_size
+            is_parallel = overlaps or (self.fills_batches and self.batch_size > 2)
             local.bfgs.is_lavish = self.tickets.delay > LAVISH * (self.box.dim + 2)
             local.bfgs.at_once = MOST_AT_ONCE if is_parallel else 1
             if local.learn():
