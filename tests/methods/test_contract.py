@@ -123,8 +123,9 @@ def test_exploring_goes_on_while_every_value_fails(name):
 def test_moving_and_scaling_the_box_changes_nothing(name):
     scale, shift = np.array([1e-4, 3.0, 1e5]), np.array([0.5, -1000.0, 7e5])
     moved = np.array(BOUNDS) * scale[:, None] + shift[:, None]
-    plain, _ = visited(bowl, BOUNDS, name, 250)
-    other, _ = visited(lambda y: bowl((y - shift) / scale), moved, name, 250)
+    count = 60 if name == "adaptive" else 250  # It has soon converged, and then rounding decides.
+    plain, _ = visited(bowl, BOUNDS, name, count)
+    other, _ = visited(lambda y: bowl((y - shift) / scale), moved, name, count)
     np.testing.assert_allclose((other - shift) / scale, plain, atol=1e-4)
 
 

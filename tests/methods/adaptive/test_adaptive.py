@@ -136,3 +136,19 @@ def test_asking_goes_on_in_full_batches_long_after_it_has_converged(particles):
 def test_too_many_variables_are_refused():
     with pytest.raises(ValueError, match="at most 10,000 variables"):
         ds.minimize(sum, [(0, 1)] * 10_001)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_optimum_at_the_edge_of_failures_is_reached(seed):
+    centre, normal = np.array([1.0, -2, 0.5, 2]), np.array([0.5, 0.5, -0.5, 0.5])
+
+    def cut_bowl(x):
+        return np.nan if normal @ (x - centre) > 0 else np.sum((x - centre - normal) ** 2)
+
+    assert ds.minimize(cut_bowl, [(-5, 5)] * 4, max_evals=3000, rng=seed).fun < 1 + 1e-4
+
+
+def test_a_slope_and_a_bowl_take_a_few_evaluations_for_each_variable():
+    weights, options = np.arange(1.0, 11), {"max_evals": 50, "rng": 0}
+    assert ds.minimize(weights.dot, [(0, 1)] * 10, **options).fun == 0
+    assert ds.minimize(lambda x: weights @ (x - 1) ** 2, [(-5, 5)] * 10, **options).fun < 1e-12

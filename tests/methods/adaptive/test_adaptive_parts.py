@@ -14,6 +14,7 @@ from driftswarm.methods.adaptive.automaton import (
     CMA_MOVE,
     COORDINATE_MOVE,
     MIXED_MOVE,
+    USUAL_DESCENT,
     PursuitAutomaton,
 )
 from driftswarm.methods.adaptive.bisection import Bisection
@@ -219,14 +220,14 @@ def test_jumps_that_paid_are_tried_together():
 def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
     automaton = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
     automaton.probabilities[:] = 0.2
-    automaton.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 100
+    automaton.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 0.6
     automaton.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
-    automaton.end_round(0.0)
+    automaton.end_round(0.0, USUAL_DESCENT)
     # 0.7 * 0.2 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
     np.testing.assert_allclose(automaton.probabilities, [0.4286, 0.146, 0.143, 0.1415, 0.1424])
     automaton.penalize(CMA_MOVE)
     np.testing.assert_allclose(
-        automaton.probabilities * 0.7857, [0.2143, 0.146, 0.143, 0.1415, 0.1424]
+        automaton.probabilities * 0.69998, [0.12858, 0.146, 0.143, 0.1415, 0.1424]
     )
 
 

@@ -41,10 +41,11 @@ INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
 # If the first step gains less than this share of its promise, the variables are coupled. Their
 # curvatures then differ by chance, up to this factor.
 COUPLED, CHANCE_RATIO = 0.5, 20.0
-MISLED = 1e-3  # A step that gains less than this share of both its promise and the last gain.
-BLOCKED = 0.1
-GAIN_MEMORY = 0.3
-MAX_STRIKES = 2.0  # Setbacks with wide probes that end a run.
+# A step is a setback if it gains less than this share of what was expected, or less than this share
+# with failures just beyond it.
+MISLED, BLOCKED = 1e-3, 0.1
+GAIN_MEMORY = 0.3  # For each step. The first wide probes go by gains from before the setback.
+MAX_STRIKES = 2  # Setbacks with wide probes that end a run.
 _ONTO_WALL = 1.0 + 1e-15
 _NEAREST = 1e-100
 
@@ -166,7 +167,7 @@ class BFGS(Struct):
         if self.value == math.inf:
             self.value = self.values[self.slots - 1]
         if not is_feasible(self.value):
-            self.strikes = int(MAX_STRIKES)
+            self.strikes = MAX_STRIKES
             return
         self.measure()
         if self.stride > 0.0:
@@ -246,7 +247,7 @@ class BFGS(Struct):
         if 0.0 < line.next < math.inf and slope * slope > rounding(self.value) / 4:
             self.plan_strides()
         elif self.steps > 0 and (self.is_central or not self.is_flat()):
-            self.strikes = int(MAX_STRIKES)
+            self.strikes = MAX_STRIKES
         else:
             self.step()
 
@@ -275,7 +276,10 @@ class BFGS(Struct):
         is_held = directions.hold(self.origin)
         self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
         expected = promise if self.is_central and self.steps > 1 else min(promise, self.gain)
-        if (gain > max(rounding(self.value), MISLED * expected) and not (line.is_blocked() and gain < BLOCKED * promise)) or is_held:
+        if (
+            gain > max(rounding(self.value), MISLED * expected)
+            and not (line.is_blocked() and gain < BLOCKED * promise)
+        ) or is_held:
             self.pace, self.gain = max(gain, self.gain), gain
             self.recent_gain = max(gain, GAIN_MEMORY * self.recent_gain)
         elif self.steps == 1:

@@ -18,10 +18,11 @@ from driftswarm.parts.algebra import place_of_least
 
 MOST_PLACES = 96  # Along each variable. Then it starts afresh.
 SAME_PLACE = 0.002  # What was measured still serves if the best point has moved less than this.
-DEPTH = 0.05  # It looks for a gain of this share of the usual rise.
-PROMISE = 1e-5  # A bracket is followed for this share.
-HOPE = 0.15  # And if it would lose all but this share of its rise.
-JITTER = 0.2
+DEPTH = 0.05  # In a gap, it looks for a gain of this share of the usual rise.
+# A bracket is followed if it promises this share, even if its parabola shows only a part of the
+# way down.
+PROMISE, SHOWN = 1e-5, 0.15
+JITTER = 0.2  # Of a gap, so that a search that starts afresh tries other places.
 
 
 class Bisection(Struct):
@@ -83,7 +84,7 @@ class Bisection(Struct):
                     places[k + 1] - places[k - 1]
                 )
                 vertex = (places[k - 1] + places[k] - slope / bend) / 2
-                lowest = rises[k] * HOPE - bend * (vertex - places[k]) ** 2
+                lowest = rises[k] * SHOWN - bend * (vertex - places[k]) ** 2
                 if lowest < bar:
                     found, bar = vertex, lowest
         if not math.isnan(found):

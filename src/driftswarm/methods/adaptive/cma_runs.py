@@ -1,4 +1,7 @@
-"""CMA-ES's runs: a spent one gives way to one with twice the population, elsewhere."""
+"""CMA-ES's runs: a spent one gives way to one with twice the population.
+
+It begins at the best point, but wide, so that it averages over the traps around that point.
+"""
 
 import math
 
@@ -9,19 +12,16 @@ from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
 
 MAX_POPULATION = 512
-WIDTH, FIRST_WIDTH = 0.13, 0.2
-INSET = 0.1  # New runs keep this far from the walls.
+WIDTH, FIRST_WIDTH = 0.13, 0.2  # About a good point, and about the centre.
 HOPELESS_SPREADS = 30.0  # A run is given up when it trails the best value by so many spreads,
 OVERTAKEN = 0.01  # or when its spread has shrunk to this since it last led.
-GROWTH, FIRST_GROWTH = 2.0, 3.0
-FIRST_POPULATION = 1.0
+GROWTH, FIRST_GROWTH = 2, 3  # Of the population.
 
 
 class CMARuns(Struct):
     board: Blackboard
     cma: PipelinedCMAES
     model: QuadraticModel
-    start: Row
     least_population: int
     batch_size: int
     population: int = 0
@@ -30,7 +30,7 @@ class CMARuns(Struct):
 
     @inline
     def begin_at(self, point: Row, width: float) -> None:
-        self.population = max(self.population, int(FIRST_POPULATION * self.least_population))
+        self.population = max(self.population, self.least_population)
         self.leading_spread = 0.0
         self.cma.start_at(point, width)
         self.model.forget()
@@ -59,10 +59,6 @@ class CMARuns(Struct):
             or (is_settled and HOPELESS_SPREADS * cma.spread < cma.best - board.best_value)
         ):
             if is_settled:
-                size = int(max(GROWTH * self.population, FIRST_GROWTH * self.least_population))
+                size = max(GROWTH * self.population, FIRST_GROWTH * self.least_population)
                 self.population = size if size <= MAX_POPULATION else self.least_population
-            for j in range(box.dim):
-                self.start[j] = box.low[j] + INSET + (1 - 2 * INSET) * board.rng.uniform()
-            # If all that it tried failed, the one place known to work is the better bet.
-            is_lost = cma.best == math.inf and board.best_value < math.inf
-            self.begin_at(board.best if is_lost else self.start, WIDTH)
+            self.begin_at(board.best, WIDTH)

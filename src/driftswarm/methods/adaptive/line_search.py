@@ -12,7 +12,7 @@ from driftswarm.parts.algebra import place_of_least, rounding
 
 MOST_AT_ONCE, MOST_POINTS = 4, 8
 TOLERANCE = 1.35  # A stride within this factor of the parabola's minimum will do,
-ENOUGH = 4.0  # as will any that is bracketed after so many points.
+ENOUGH = 4  # as will any that is bracketed after so many points.
 MOST_CUT, MOST_GROWTH = 10.0, 10.0
 TOO_FAR = 5.0  # A point at this many times the best stride says little about its surroundings.
 

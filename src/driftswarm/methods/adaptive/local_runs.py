@@ -7,8 +7,8 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Row, Struct
-from driftswarm.engine.box import Box
-from driftswarm.methods.adaptive.automaton import NEGLIGIBLE
+from driftswarm.engine.merit import is_feasible
+from driftswarm.methods.adaptive.automaton import NEGLIGIBLE, USUAL_DESCENT
 from driftswarm.methods.adaptive.bfgs import MAX_PROBE
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.move import Blackboard
@@ -18,19 +18,13 @@ from driftswarm.methods.adaptive.tickets import Round
 SAMPLES = 8  # A run that may begin anywhere does so at the best of so many scattered points.
 POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or beside the best.
 NEIGHBOURS = 0.7  # With whole variables, the share of runs that begin beside the best point.
-HOPELESS_PACES = 5.0  # A run is given up when it trails the best value by so many of its steps.
-GRACE = 1.0
-ROUGH_STARTS = 0.2  # The share of the runs from scattered points that keep to wide probes.
+# A run is given up when it trails the best value by so many times what a step gains, but only
+# after so many steps for each variable.
+HOPELESS_PACES, GRACE = 5.0, 0.4
+DESCENT_RATE = 0.25
 # A wide range often stands for an unknown magnitude, which a variable's nearness to a wall or to
-# the centre betrays. So this share of the runs begins up to so many decades nearer to those.
-SMALL_STARTS, DECADES = 0.3, 5.0
-RELATIVE_PROBE = 0.3  # Of that distance.
-
-
-@inline
-def landmark(box: Box, point: Row, j: int) -> float:
-    """The nearest of a variable's walls and its centre."""
-    return float(box.low[j] + np.rint(2.0 * (point[j] - box.low[j])) / 2.0)
+# the centre betrays. So a first probe is at most this share of that distance.
+RELATIVE_PROBE = 0.3
 
 
 class LocalRuns(Struct):
@@ -41,9 +35,11 @@ class LocalRuns(Struct):
     start: Row  # the best of which is kept here.
     start_value: float = math.inf
     wanted: int = 0  # Scattered points still to be proposed.
-    decades: float = 0.0
     is_sampling: bool = False
     leads: bool = True  # The run has held the best point.
+    descent: float = (
+        USUAL_DESCENT  # The share of its way down to the best value that a scattered start goes.
+    )
     polished: float = math.inf  # The best value when a run last ended.
 
     @inline
@@ -58,13 +54,9 @@ class LocalRuns(Struct):
     def send(self, point: Row) -> int:
         if not self.is_sampling:
             return self.bfgs.send(self.bfgs.next_slot(), point)
-        box, rng = self.board.box, self.board.rng
         self.round.send()
         self.wanted -= 1
-        box.scatter(point, rng)
-        for j in range(box.dim if self.decades > 0.0 else 0):
-            zero = landmark(box, self.board.best, j)
-            point[j] = zero + (point[j] - zero) * 0.1 ** (self.decades * rng.uniform())
+        self.board.box.scatter(point, self.board.rng)
         return 0
 
     @inline
@@ -77,18 +69,16 @@ class LocalRuns(Struct):
 
     @kernel
     def begin_at(self, point: Row, value: float, probe: float, is_relative: bool) -> None:
-        """With `is_relative`, a variable near a landmark is probed on its own scale."""
-        self.is_sampling, lengths = False, self.bfgs.directions.lengths
-        for j in range(self.board.box.dim):
-            own = RELATIVE_PROBE * abs(point[j] - landmark(self.board.box, point, j))
+        box, lengths, self.is_sampling = self.board.box, self.bfgs.directions.lengths, False
+        for j in range(box.dim):
+            halves = 2.0 * (point[j] - box.low[j])
+            own = RELATIVE_PROBE * abs(point[j] - (box.low[j] + np.rint(halves) / 2.0))
             lengths[j] = own if is_relative and 1e-9 * probe < own < probe else probe
         self.bfgs.restart(point, value)
 
     @inline
     def sample(self, count: int) -> None:
-        rng = self.board.rng
         self.start_value, self.wanted, self.is_sampling = math.inf, count, True
-        self.decades = DECADES * rng.uniform() if rng.uniform() < SMALL_STARTS else 0.0
         self.round.begin()
 
     @inline
@@ -103,8 +93,7 @@ class LocalRuns(Struct):
         board, bfgs, rng = self.board, self.bfgs, self.board.rng
         if self.is_sampling:
             probe = MAX_PROBE * 0.1 ** rng.uniform()
-            self.begin_at(self.start, self.start_value, probe, self.decades > 0.0)
-            bfgs.is_rough = rng.uniform() < ROUGH_STARTS
+            self.begin_at(self.start, self.start_value, probe, False)
             return False
         bfgs.learn()
         lag, has_whole = bfgs.value - board.best_value, len(bfgs.curvatures) < board.box.dim
@@ -114,7 +103,11 @@ class LocalRuns(Struct):
             if self.leads and not bfgs.on_line and bfgs.steps > 0 and lag > bfgs.gain:
                 bfgs.follow(board.best, board.best_value)
             return False
-        self.leads = False
+        if board.best_value < self.start_value and is_feasible(self.start_value):
+            self.descent += DESCENT_RATE * (
+                1.0 - lag / (self.start_value - board.best_value) - self.descent
+            )
+        self.leads, self.start_value = False, math.inf
         if board.best_value + NEGLIGIBLE * abs(board.best_value) < min(self.polished, bfgs.value):
             self.begin_at(board.best, board.best_value, POLISHING_PROBE, True)
         elif has_whole and rng.uniform() < NEIGHBOURS:

@@ -24,7 +24,7 @@ MAX_VARIABLES = 20  # The cost of a fit grows as the sixth power.
 FIRST_POINTS, NEW_POINTS, MOST_POINTS = 1.3, 0.5, 3.5
 FIRST_FITS, TRIALS_FOR_A_FIT = 10.0, 2000.0  # The ration, unless many points are in flight.
 MOST_MISFIT = 0.4  # The share of the values' variance that a model may leave unexplained.
-MOST_MISFITS = 4
+MOST_DOUBLINGS = 4
 MOST_CONDITION = 1000.0  # Flatter directions than this are lost in the misfit.
 RESHAPING = 0.7  # The power of the model's Hessian that the covariance takes on.
 LONGEST_STEP = 2.0  # In radii of the distribution.
@@ -72,7 +72,9 @@ class QuadraticModel(Struct):
         """Call this between two generations, with the trials that have earned it fits."""
         if self.count >= self.due and self.fits < FIRST_FITS + trials / TRIALS_FOR_A_FIT:
             self.fits += 1
-            self.misfits = 0 if call_python(self.fit_at) > 0.0 else min(self.misfits + 1, MOST_MISFITS)
+            self.misfits = (
+                0 if call_python(self.fit_at) > 0.0 else min(self.misfits + 1, MOST_DOUBLINGS)
+            )
             self.due = self.count + (int(NEW_POINTS * self.terms) << self.misfits)
 
 

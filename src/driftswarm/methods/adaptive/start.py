@@ -54,7 +54,6 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
             board=board,
             cma=cma,
             model=QuadraticModel.of(cma),
-            start=padded(dim),
             least_population=int(4 + 3 * math.log(dim)),
             batch_size=particles,
         ),

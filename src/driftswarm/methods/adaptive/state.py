@@ -170,6 +170,8 @@ class AdaptiveState(TicketState):
             self.local_runs.receive(index, serial, point, value)
         elif move == BISECTION:
             self.bisection.accept(index, point, value)
+            if value < self.reviewed_value:
+                self.coordinates.keep(self.bisection.axes[index], point)
         elif move == SHADE_MOVE and self.shade_round.receives(serial):
             self.shade.accept(index, point, value)
         elif move == COORDINATE_MOVE and value < self.reviewed_value:
@@ -258,7 +260,7 @@ class AdaptiveState(TicketState):
         waiting = WAITS_IN_A_ROUND * max(self.tickets.delay - self.batch_size, 0.0)
         if self.automaton.used >= self.automaton.round_length + waiting:
             lag = cma.level - best if is_feasible(cma.level) else 0.0
-            self.automaton.end_round(NEGLIGIBLE * max(lag, abs(best)))
+            self.automaton.end_round(NEGLIGIBLE * max(lag, abs(best)), local.descent)
             if len(self.bisection.axes) == 0:  # With no real variable, it only scatters points.
                 local.sample(2)
 
