@@ -155,9 +155,9 @@ CASES = {
 }  # fmt: skip
 
 
-def ours(name, seed):
+def ours(name, seed, method="adaptive"):
     function, bounds, budget, goal = CASES[name]
-    return ds.minimize(function, bounds, max_evals=budget, target=goal, rng=seed).fun
+    return ds.minimize(function, bounds, method=method, max_evals=budget, target=goal, rng=seed).fun
 
 
 def theirs(name, seed, rival):

@@ -13,53 +13,49 @@ import timing
 
 timing.use_one_core()
 
+import applications
 import ioh
 import numpy as np
 import rivals
 
 import driftswarm as ds
+from driftswarm.methods.adaptive.automaton import MOVES
 from driftswarm.study.papers.dpsola import EVALUATIONS, FUNCTIONS
 
 TARGETS = np.logspace(2, -8, 51)
 FIRST_INSTANCE = 101  # Those below served for tuning.
-# Variables, budgets, and the instances for `adaptive` and for pycma.
+# Variables, budgets, and the instances for `adaptive` and for its rivals.
 SETTINGS = (
-    (10, (1_000, 5_000, 20_000), 30, 8),
-    (2, (4_000,), 30, 5),
-    (5, (10_000,), 15, 3),
-    (20, (40_000,), 5, 1),
-    (40, (80_000,), 2, 1),
+    (10, (100, 300, 1_000, 5_000, 20_000), 30, 8),
+    (2, (20, 60, 200, 4_000), 30, 5),
+    (5, (50, 150, 500, 10_000), 30, 5),
+    (20, (200, 600, 2_000, 40_000), 10, 2),
+    (40, (400, 4_000, 80_000), 4, 1),
 )
-GROUPS = {
-    "Separable": range(1, 6),
-    "Moderate": range(6, 10),
-    "Ill-conditioned": range(10, 15),
-    "Multimodal": range(15, 20),
-    "Weak structure": range(20, 25),
-}
 
 
 def ours(problem, budget, seed, method="adaptive"):
     bounds, target = [(-5, 5)] * problem.meta_data.n_variables, problem.optimum.y + TARGETS[-1]
     options = {"method": method, "max_evals": budget, "target": target, "rng": seed}
-    return ds.minimize(lambda rows: problem(rows.tolist()), bounds, batch=True, **options).fun
+    history = ds.minimize(lambda rows: problem(rows.tolist()), bounds, batch=True, **options).history
+    return list(zip(history["nfev"], history["fun"], strict=True))
 
 
-def theirs(problem, budget, seed, longest):
+def theirs(problem, budget, seed, rival):
     dim, target = problem.meta_data.n_variables, problem.optimum.y + TARGETS[-1]
-    key = f"bbob {dim}"
-    found = rivals.improvements(rivals.pycma, key, problem, [(-5, 5)] * dim, longest, target, seed)
-    return rivals.best_within(found, budget)
+    return rivals.improvements(rival, f"bbob {dim}", problem, [(-5, 5)] * dim, budget, target, seed)
 
 
-def shares(solve, dim, budget, instances, first=FIRST_INSTANCE, functions=range(1, 25), **options):
-    """The share of the targets that each run reached, by function and instance."""
-    reached = np.zeros((len(functions), instances))
-    for row, column in np.ndindex(reached.shape):
-        function, instance = functions[row], first + column
+def shares(solve, dim, budgets, instances, **options):
+    """The share of the targets that each run reached, by budget, function and instance."""
+    reached = np.zeros((len(budgets), 24, instances))
+    for row, column in np.ndindex(24, instances):
+        function, instance = row + 1, FIRST_INSTANCE + column
         problem = ioh.get_problem(function, instance, dim)
-        error = solve(problem, budget, 100 * instance + function, **options) - problem.optimum.y
-        reached[row, column] = np.mean(error <= TARGETS * (1 + 1e-5))  # Rounding, at the last.
+        found = solve(problem, budgets[-1], 100 * instance + function, **options)
+        for k, budget in enumerate(budgets):
+            error = rivals.best_within(found, budget) - problem.optimum.y
+            reached[k, row, column] = np.mean(error <= TARGETS * (1 + 1e-5))  # The last's rounding.
     return reached
 
 
@@ -71,15 +67,12 @@ def summary(reached):
 
 
 def bbob():
-    timing.print_heading(
-        "Variables", "Evaluations", "Instances", "adaptive", "On pycma's", "pycma BIPOP"
-    )
+    timing.print_heading("Variables", "Evaluations", "adaptive", "SLSQP, restarted", "pycma BIPOP")
     for dim, budgets, instances, few in SETTINGS:
-        for budget in budgets:
-            own = shares(ours, dim, budget, instances)
-            peer = shares(theirs, dim, budget, few, longest=budgets[-1])
-            cells = map(summary, (own, own[:, :few], peer))
-            timing.print_row(dim, f"{budget:,}", f"{instances}, {few}", *cells)
+        columns = [shares(ours, dim, budgets, instances)]
+        columns += [shares(theirs, dim, budgets, few, rival=r) for r in (rivals.slsqp, rivals.pycma)]
+        for budget, *cells in zip(budgets, *columns, strict=True):
+            timing.print_row(dim, f"{budget:,}", *map(summary, cells))
 
 
 def with_workers(problem, budget, seed, workers, sigma, repeats):
@@ -95,25 +88,45 @@ def with_workers(problem, budget, seed, workers, sigma, repeats):
         point = optimizer.ask(1)[0].tolist()
         repeats.append(any(point == other for _, _, other in running))
         heapq.heappush(running, (now + times[job], job, point))
-    return optimizer.best.fun
+    return [(budget, optimizer.best.fun)]
 
 
 def in_flight():
     timing.print_heading("In flight", "Run times", "Targets reached", "Repeats of a running point")
     for workers, sigma in ((4, 1), (16, 0), (16, 0.5), (16, 1), (64, 1)):
         repeats = []
-        reached = shares(with_workers, 10, 5000, 30, workers=workers, sigma=sigma, repeats=repeats)
+        options = {"workers": workers, "sigma": sigma, "repeats": repeats}
+        (reached,) = shares(with_workers, 10, [5000], 15, **options)
         times = f"Log-normal, sigma {sigma}" if sigma else "Equal"
         timing.print_row(workers, times, summary(reached), f"{np.mean(repeats):.3%}")
 
 
-def ablation():
-    timing.print_heading("Evaluations", "Steering", "All", *GROUPS)
-    for budget in SETTINGS[0][1]:
-        for steering in ("automaton", "prior", "random"):
-            reached = shares(ours, 10, budget, 10, method=ds.Adaptive(steering=steering))
-            groups = (f"{reached[np.array(group) - 1].mean():.2f}" for group in GROUPS.values())
-            timing.print_row(f"{budget:,}", steering, summary(reached), *groups)
+class Without(ds.Adaptive):
+    move: str = ""
+
+    def start(self, task):
+        state = super().start(task)
+        if self.move == "quadratic":
+            state.exact.cma_runs.model.fits = 10**9
+        else:
+            state.exact.automaton.is_allowed[MOVES.index(self.move)] = False
+        return state
+
+
+def ablation(budgets=(300, 1000, 5000, 20_000), instances=15):
+    methods = {"adaptive": ds.Adaptive()}
+    methods |= {kind: ds.Adaptive(steering=kind) for kind in ("prior", "random")}
+    moves = ("bfgs", "cma-es", "coordinate", "quadratic", "shade")
+    methods |= {f"Without {move}": Without(move=move) for move in moves}
+    timing.print_heading("", *(f"{budget:,}" for budget in budgets), "Applications solved")
+    for name, method in methods.items():
+        reached = shares(ours, 10, budgets, instances, method=method)
+        solved = [
+            applications.ours(case, seed, method) <= applications.CASES[case].goal
+            for case in applications.CASES
+            for seed in range(100, 110)
+        ]
+        timing.print_row(name, *map(summary, reached), f"{sum(solved)} of {len(solved)}")
 
 
 def paper(seeds=range(100, 107)):
@@ -134,23 +147,54 @@ def rugged(x):
     return x[0] * x[1] % 1.0 + x[2] * x[2]
 
 
-def cost(budget=20_000):
-    """Time for each evaluation in 10-D, less the objective's own."""
-    import cma
+def kinked(x):
+    return abs(x[0] - 1) + abs(x[1] + x[2]) ** 0.5 + x[3] * x[3]
 
-    bounds, points = [(-5, 5)] * 10, np.ones((budget, 10))
+
+def bowl(x):
+    return (x[0] - 1) ** 2 + (x[1] + x[2]) ** 2 + x[3] * x[3]
+
+
+def own_times(function, dim, budget=20_000):
+    """For each evaluation, less the objective's own time."""
+    import fcmaes_rust
+
+    ones, points = np.ones(dim), np.ones((budget, dim))
 
     def adaptive():
-        return ds.minimize(rugged, bounds, max_evals=budget, rng=0).nfev
+        return ds.minimize(function, [(-5, 5)] * dim, max_evals=budget, rng=0).nfev
 
-    def pycma():
-        options = {"verbose": -9, "seed": 1, "maxfevals": budget // 4}
-        return cma.fmin2(rugged, np.ones(10), 2, options)[1].countevals
+    def fcmaes():
+        box, options = (-5 * ones, 5 * ones), {"seed": 1, "max_evaluations": budget}
+        return fcmaes_rust.optimize_acma(function, None, ones, *box, 0.3 * ones, **options)[2]
 
-    own, peer, alone = timing.seconds_each(adaptive, pycma, lambda: len([*map(rugged, points)]))
-    timing.print_heading("adaptive", "pycma, without bounds", "Ratio")
-    own, peer = own - alone, peer - alone
-    timing.print_row(timing.show(own), timing.show(peer), f"1/{peer / own:.0f}")
+    *both, alone = timing.seconds_each(adaptive, fcmaes, lambda: len([*map(function, points)]))
+    return [each - alone for each in both]
+
+
+def longest_suggestion(dim, budget=5000):
+    """Each suggestion's time is the least of three equal runs, which leaves out interruptions."""
+    times, problem = np.zeros((3, budget)), ioh.get_problem(7, FIRST_INSTANCE, dim)
+    for run in times:
+        optimizer = ds.Optimizer([(-5, 5)] * dim, "adaptive", rng=0)
+        for trial in range(budget):
+            started = time.perf_counter()
+            points = optimizer.ask(1)
+            optimizer.tell(points, problem(points.tolist()))
+            run[trial] = time.perf_counter() - started
+    return times.min(axis=0).max()
+
+
+def cost():
+    timing.print_heading("Variables", "Objective", "adaptive", "fcmaes-rust", "Ratio")
+    for dim in (10, 40):
+        for function in (rugged, kinked, bowl):
+            own, peer = own_times(function, dim)
+            cells = timing.show(own), timing.show(peer), f"{own / peer:.2f}"
+            timing.print_row(dim, function.__name__, *cells)
+    timing.print_heading("Variables", "Longest suggestion")
+    for dim in (5, 10, 15, 20, 40, 100):
+        timing.print_row(dim, timing.show(longest_suggestion(dim)))
 
 
 def large(dim=1000, budget=500_000):
@@ -168,6 +212,7 @@ def large(dim=1000, budget=500_000):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (bbob, in_flight, ablation, paper, cost, large)}
+    np.seterr(all="ignore")
     print(timing.hardware())
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -145,10 +145,17 @@ def test_an_optimum_at_the_edge_of_failures_is_reached(seed):
     def cut_bowl(x):
         return np.nan if normal @ (x - centre) > 0 else np.sum((x - centre - normal) ** 2)
 
-    assert ds.minimize(cut_bowl, [(-5, 5)] * 4, max_evals=3000, rng=seed).fun < 1 + 1e-4
+    assert ds.minimize(cut_bowl, [(-5, 5)] * 4, max_evals=4000, rng=seed).fun < 1 + 1e-5
 
 
 def test_a_slope_and_a_bowl_take_a_few_evaluations_for_each_variable():
     weights, options = np.arange(1.0, 11), {"max_evals": 50, "rng": 0}
     assert ds.minimize(weights.dot, [(0, 1)] * 10, **options).fun == 0
     assert ds.minimize(lambda x: weights @ (x - 1) ** 2, [(-5, 5)] * 10, **options).fun < 1e-12
+
+
+@pytest.mark.parametrize("function", [lambda x: 0.0, lambda x: np.floor(3 * x).sum()])
+def test_a_plateau_beside_a_wall_is_not_probed_for_ever(function):
+    result = ds.minimize(function, [(-1, 1)] * 8, x0=[1, 0, 0.3, -1] * 2, max_evals=1500, rng=0)
+    points = np.column_stack([result.trials[f"x{i}"] for i in range(8)])
+    assert len(np.unique(points, axis=0)) > 1400

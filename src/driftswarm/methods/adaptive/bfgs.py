@@ -17,11 +17,8 @@ from driftswarm.compiler.lanes import (
     clip,
     copy,
     fma,
-    largest,
-    maximum,
     padded,
     read,
-    spread,
     write,
 )
 from driftswarm.compiler.struct import Ints, Row, Struct, Vector
@@ -38,16 +35,13 @@ MOST_GAIN = 2.0  # A line search first tries for at most this many times the lat
 # expected, the other directions lengthen too, the more the longer ago they were stepped along.
 SELF_SCALING, LEAST_CURVATURE = 1.5, 0.01
 INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
-# If the first step gains less than this share of its promise, the variables are coupled. Their
-# curvatures then differ by chance, up to this factor.
-COUPLED, CHANCE_RATIO = 0.5, 20.0
+COUPLED = 0.5  # If the first step gains less than this share of its promise, so are the variables.
 # A step is a setback if it gains less than this share of what was expected, or less than this share
 # with failures just beyond it.
 MISLED, BLOCKED = 1e-3, 0.1
 GAIN_MEMORY = 0.3  # For each step. The first wide probes go by gains from before the setback.
 MAX_STRIKES = 2  # Setbacks with wide probes that end a run.
 _ONTO_WALL = 1.0 + 1e-15
-_NEAREST = 1e-100
 
 
 class BFGS(Struct):
@@ -61,8 +55,6 @@ class BFGS(Struct):
     directions: Directions
     line: LineSearch
     origin: Row
-    above: Row  # One over the distance to each upper wall,
-    below: Row  # and to each lower.
     curvatures: Vector  # Along each direction.
     distances: Vector  # Of each slot, along its direction,
     values: Vector  # and what was measured there.
@@ -73,6 +65,7 @@ class BFGS(Struct):
     is_central: bool = True
     is_rough: bool = False  # Short probes have misled it.
     is_lavish: bool = False  # So many points are in flight that rounds matter, and not points.
+    is_blocked: bool = False  # Failures cut its last step short.
     steps: int = 0
     updates: int = 0  # Of the directions, since they were axes.
     stride: float = 0.0  # Of the last step, or 0 if it teaches no curvature.
@@ -84,9 +77,8 @@ class BFGS(Struct):
     @staticmethod
     def fields(box: Box, axes: Ints) -> dict[str, Any]:
         slots = {name: np.zeros(2 * len(axes) + MOST_AT_ONCE) for name in ("distances", "values")}
-        rows = {name: padded(box.dim) for name in ("origin", "above", "below")}
         parts = {"box": box, "directions": Directions.along(box, axes), "line": LineSearch.empty()}
-        return parts | slots | rows | {"curvatures": np.zeros(len(axes))}
+        return parts | slots | {"origin": padded(box.dim), "curvatures": np.zeros(len(axes))}
 
     @inline
     def reset(self, point: Row, value: float) -> None:
@@ -114,29 +106,12 @@ class BFGS(Struct):
         self.shift(self.origin, distance, rows[0 if self.on_line else slot % len(rows)], point)
 
     @kernel
-    def extent(self, i: int) -> tuple[float, float, float]:
-        """Of direction i: how far it leads forth and back in the box, and its largest element."""
-        forth = back = size = spread(0.0)
-        for at in blocks(self.box.dim):
-            row, above, below = (
-                read(self.directions.rows[i], at),
-                read(self.above, at),
-                read(self.below, at),
-            )
-            forth = maximum(forth, maximum(row * above, -row * below))
-            back = maximum(back, maximum(row * below, -row * above))
-            size = maximum(size, abs(row))
-        return 1.0 / abs(largest(forth)), 1.0 / abs(largest(back)), largest(size)
-
-    @kernel
     def plan_probes(self, probe: float) -> None:
         """A probe that has no room on its side goes on the other."""
-        box, count = self.box, len(self.curvatures)
-        for j in range(box.dim):
-            self.above[j] = 1.0 / max(box.high[j] - self.origin[j], _NEAREST)
-            self.below[j] = 1.0 / max(self.origin[j] - box.low[j], _NEAREST)
+        count = len(self.curvatures)
+        self.directions.survey(self.origin)
         for i in range(count):
-            forth, back, size = self.extent(i)
+            forth, back, size = self.directions.extent(i)
             wanted = min(max(probe, 100 * FINEST / size), MAX_PROBE / size)
             forth, back = min(wanted, forth), -min(wanted, back)
             longer, shorter = (forth, back) if forth >= -back else (back, forth)
@@ -189,22 +164,17 @@ class BFGS(Struct):
             a, b = self.distances[one], self.distances[other]
             rise, bend = (self.values[one] - value) / a, 1.0
             if not (is_feasible(self.values[one]) and abs(rise) < math.inf):
-                slopes[i], self.curvatures[i], self.stride = (
-                    0.0,
-                    100.0 if self.is_central else 1.0,
-                    0.0,
-                )
+                slopes[i], self.stride = 0.0, 0.0
+                self.curvatures[i] = 100.0 if self.is_central else 1.0  # A tenth as long.
                 continue
-            if self.is_central:
-                bend = (
-                    abs(rise / a)
-                    if one == other
-                    else 2 * (rise - (self.values[other] - value) / b) / (a - b)
-                )
+            if one != other:
+                bend = 2 * (rise - (self.values[other] - value) / b) / (a - b)
+            elif self.is_central:
+                bend = abs(rise / a)
             slopes[i] = rise - bend * a / 2
             if self.is_central:  # Where it is nearly straight, keep the Newton step in the box.
                 least = max(rounding(value), 1e-200) / a / a
-                bend = max(abs(bend), abs(slopes[i]) * self.extent(i)[2], least)
+                bend = max(abs(bend), abs(slopes[i]) * self.directions.extent(i)[2], least)
             self.curvatures[i] = bend
 
     @kernel
@@ -216,10 +186,8 @@ class BFGS(Struct):
             curvatures[0] = curvatures[0] if self.is_central else INFLECTED
             return
         self.updates += 1
-        ageing, scaling = (
-            max(min(along, 1.0) ** SELF_SCALING, LEAST_CURVATURE) ** (1 / directions.free),
-            1.0,
-        )
+        oldest = max(min(along, 1.0) ** SELF_SCALING, LEAST_CURVATURE)
+        ageing, scaling = oldest ** (1 / directions.free), 1.0
         for i in range(1, directions.free):
             scaling *= ageing
             if self.is_central:  # It was 1. Ripples distort it, so go only half way.
@@ -232,16 +200,12 @@ class BFGS(Struct):
 
     @kernel
     def aim(self) -> None:
-        directions, line, box = self.directions, self.line, self.box
+        directions, line = self.directions, self.line
         directions.release()
         slope = directions.aim()
-        line.first_wall, _, size = self.extent(0)
-        line.first_wall, line.last_wall = line.first_wall * _ONTO_WALL, 0.0
-        for j in range(box.dim):
-            pace = directions.rows[0, j]
-            if pace != 0.0:
-                wall = box.high[j] if pace > 0.0 else box.low[j]
-                line.last_wall = max(line.last_wall, (wall - self.origin[j]) / pace * _ONTO_WALL)
+        room, _, size = directions.extent(0)
+        line.first_wall = room * _ONTO_WALL
+        line.last_wall = directions.corner_along(self.origin) * _ONTO_WALL
         longest = (MAX_STEP if self.steps > 0 else 1.0) / size
         line.begin(self.value, slope, min(-slope, 2 * MOST_GAIN * self.gain / -slope, longest))
         if 0.0 < line.next < math.inf and slope * slope > rounding(self.value) / 4:
@@ -263,35 +227,27 @@ class BFGS(Struct):
     def step(self) -> None:
         """Go to the best point on the line, and fit the next probes to what that gained."""
         line, directions, best = self.line, self.directions, self.line.best()
-        gain, promise, stride = (
-            self.value - line.values[best],
-            line.slope**2 / 2,
-            line.strides[best],
-        )
+        gain, promise = self.value - line.values[best], line.slope**2 / 2
+        stride = line.strides[best]
         if best > 0:
             self.shift(self.origin, stride, directions.rows[0], self.origin)
         self.value, self.steps = line.values[best], self.steps + 1
         if self.steps == 1 and gain < COUPLED * promise:
-            self.even_out()
-        is_held = directions.hold(self.origin)
+            directions.even_out(self.origin)
+        is_held = directions.hold(self.origin) and best > 0
         self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
         expected = promise if self.is_central and self.steps > 1 else min(promise, self.gain)
-        if (
-            gain > max(rounding(self.value), MISLED * expected)
-            and not (line.is_blocked() and gain < BLOCKED * promise)
-        ) or is_held:
+        self.is_blocked = line.is_blocked() and gain < BLOCKED * promise
+        if is_held or (gain > max(rounding(self.value), MISLED * expected) and not self.is_blocked):
             self.pace, self.gain = max(gain, self.gain), gain
             self.recent_gain = max(gain, GAIN_MEMORY * self.recent_gain)
         elif self.steps == 1:
             self.gain = promise / 100
-        else:
-            self.strikes += self.is_central
-            self.gain = (
-                min(self.gain, promise) / 100
-                if self.is_central
-                else max(self.recent_gain, self.gain)
-            )
+        elif self.is_central:
+            self.gain, self.strikes = min(self.gain, promise) / 100, self.strikes + 1
             self.is_rough, self.stride = True, 0.0
+        else:
+            self.gain, self.is_rough, self.stride = max(self.recent_gain, self.gain), True, 0.0
         self.probe_again()
 
     @inline
@@ -307,19 +263,3 @@ class BFGS(Struct):
         self.is_central = self.is_rough or self.is_lavish
         probe = (WIDE_PROBE if self.is_central else SHORT_PROBE) * math.sqrt(self.gain)
         self.plan_probes(max(probe, math.sqrt(12 * rounding(self.value))))
-
-    @kernel
-    def even_out(self) -> None:
-        """Go back to the axes, whose lengths keep only the differences that are beyond chance."""
-        directions, mean = self.directions, 0.0
-        lengths = directions.lengths
-        for j in directions.axes:
-            square = 0.0
-            for i in range(len(directions.rows)):
-                square += directions.rows[i, j] ** 2
-            lengths[j] = math.sqrt(square)
-            mean += math.log(lengths[j]) / len(directions.axes)
-        usual, chance = math.exp(mean), math.sqrt(CHANCE_RATIO)
-        for j in directions.axes:
-            lengths[j] = min(max(usual, lengths[j] / chance), lengths[j] * chance)
-        directions.reset(self.origin)

@@ -10,6 +10,7 @@ from driftswarm.compiler.struct import Row, Struct
 from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
+from driftswarm.parts.algebra import mix, place_of_least
 
 MAX_POPULATION = 512
 WIDTH, FIRST_WIDTH = 0.13, 0.2  # About a good point, and about the centre.
@@ -46,7 +47,10 @@ class CMARuns(Struct):
     def learn(self, trials: float) -> None:
         cma, board, box = self.cma, self.board, self.board.box
         patience = 20 + 30 * box.dim / cma.count
+        is_lost = cma.values[place_of_least(cma.values, cma.count)] == math.inf
         cma.learn()
+        if is_lost and board.best_value < math.inf:  # Head for the one place known to work.
+            mix(cma.centre, 0.5, board.best, 0.5)
         self.model.guide(trials)
         cma.take_late_back()
         if self.leads and cma.spread < math.inf:

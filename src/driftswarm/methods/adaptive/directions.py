@@ -10,12 +10,14 @@ from typing import Self
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, padded, read, write
+from driftswarm.compiler.lanes import blocks, largest, maximum, padded, read, spread, write
 from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.parts.algebra import mix
 
 MOST_ELIMINATED = 16  # Holding more variables at once would cost more than starting afresh.
+CHANCE_RATIO = 20.0  # The curvatures of coupled variables differ by so much by chance.
+_NEAREST = 1e-100
 
 
 class Directions(Struct):
@@ -26,6 +28,8 @@ class Directions(Struct):
     variables: Ints  # Of the rows that are axes.
     is_held: Flags  # For each variable.
     lengths: Vector  # For each variable, of its axis after `reset`.
+    above: Row  # One over the distance to each upper wall,
+    below: Row  # and to each lower.
     free: int = 0
 
     @classmethod
@@ -38,6 +42,8 @@ class Directions(Struct):
             variables=axes.copy(),
             is_held=np.zeros(box.dim, np.bool_),
             lengths=np.ones(box.dim),
+            above=padded(box.dim),
+            below=padded(box.dim),
         )
 
     @kernel
@@ -137,3 +143,47 @@ class Directions(Struct):
             share = self.slopes[i] / change
             mix(self.rows[i], 1.0, self.rows[0], -share)
             self.slopes[i] -= share * self.slopes[0]
+
+    @inline
+    def survey(self, origin: Row) -> None:
+        """Prepare `extent` for this origin."""
+        for j in range(self.box.dim):
+            self.above[j] = 1.0 / max(self.box.high[j] - origin[j], _NEAREST)
+            self.below[j] = 1.0 / max(origin[j] - self.box.low[j], _NEAREST)
+
+    @kernel
+    def extent(self, i: int) -> tuple[float, float, float]:
+        """Of row i: how far it leads forth and back in the box, and its largest element."""
+        forth = back = size = spread(0.0)
+        for at in blocks(self.box.dim):
+            row, above, below = read(self.rows[i], at), read(self.above, at), read(self.below, at)
+            forth = maximum(forth, maximum(row * above, -row * below))
+            back = maximum(back, maximum(row * below, -row * above))
+            size = maximum(size, abs(row))
+        return 1.0 / abs(largest(forth)), 1.0 / abs(largest(back)), largest(size)
+
+    @inline
+    def corner_along(self, origin: Row) -> float:
+        """How far along row 0 the last variable reaches its wall."""
+        farthest = 0.0
+        for j in range(self.box.dim):
+            pace = self.rows[0, j]
+            if pace != 0.0:
+                wall = self.box.high[j] if pace > 0.0 else self.box.low[j]
+                farthest = max(farthest, (wall - origin[j]) / pace)
+        return farthest
+
+    @inline
+    def even_out(self, origin: Row) -> None:
+        """Go back to the axes, whose lengths keep only the differences that are beyond chance."""
+        lengths, mean = self.lengths, 0.0
+        for j in self.axes:
+            square = 0.0
+            for i in range(len(self.rows)):
+                square += self.rows[i, j] ** 2
+            lengths[j] = math.sqrt(square)
+            mean += math.log(lengths[j]) / len(self.axes)
+        usual, chance = math.exp(mean), math.sqrt(CHANCE_RATIO)
+        for j in self.axes:
+            lengths[j] = min(max(usual, lengths[j] / chance), lengths[j] * chance)
+        self.reset(origin)

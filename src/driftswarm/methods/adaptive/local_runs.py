@@ -104,9 +104,8 @@ class LocalRuns(Struct):
                 bfgs.follow(board.best, board.best_value)
             return False
         if board.best_value < self.start_value and is_feasible(self.start_value):
-            self.descent += DESCENT_RATE * (
-                1.0 - lag / (self.start_value - board.best_value) - self.descent
-            )
+            descent = 0.0 if bfgs.is_blocked else 1.0 - lag / (self.start_value - board.best_value)
+            self.descent += DESCENT_RATE * (descent - self.descent)
         self.leads, self.start_value = False, math.inf
         if board.best_value + NEGLIGIBLE * abs(board.best_value) < min(self.polished, bfgs.value):
             self.begin_at(board.best, board.best_value, POLISHING_PROBE, True)
