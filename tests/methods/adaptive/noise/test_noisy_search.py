@@ -156,6 +156,25 @@ def test_a_region_that_fails_is_not_recommended():
     assert bowl(result.x) < 1.5
 
 
+def test_failures_that_strike_anywhere_only_cost_their_trials():
+    function, chance = shaken(0), np.random.default_rng(1).random
+
+    def flaky(x):
+        return function(x) if chance() < 0.6 else np.nan
+
+    regrets = [bowl(ds.minimize(flaky, BOX, max_evals=500, rng=seed).x) for seed in range(7)]
+    assert np.median(regrets) < 0.1
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e250])
+@pytest.mark.parametrize("space", [BOX, [ds.Integer(0, 4)] * 2])
+def test_the_values_may_have_any_size(unit, space):
+    function = shaken(0, 0.1)
+    result = ds.minimize(lambda x: unit * (9 + function(x)), space, max_evals=300, rng=0)
+    assert result.fun / unit == pytest.approx(9 + bowl(result.x), abs=0.15)
+    assert 0.01 < result.fun_error / unit < 0.1
+
+
 def test_a_better_valley_is_found_beside_the_first():
     normal = np.random.default_rng(0).normal
 

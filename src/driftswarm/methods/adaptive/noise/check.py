@@ -116,7 +116,7 @@ class NoiseCheck(TicketState):
     @kernel
     def accept(self, ticket: int, point: Row, value: float) -> None:
         is_fresh = self.measurement.is_fresh
-        self.budget.spent += is_fresh - (ticket != UNASKED)
+        self.budget.spent += int(is_fresh) - int(ticket != UNASKED)
         self.answered += is_fresh
         if rarely(ticket >= CHECK):
             if self.is_wanted and ticket == CHECK + self.issued:

@@ -167,7 +167,9 @@ class Planner:
             self.strategy.steps[j] = search.grid.cell(search.axes[j], self.strategy.average[j])
         is_sure = False
         if (spent >= plan.fit_due or is_closing) and plan.race_share < 1.0:
-            is_sure = self.samples.guide(self.strategy, search.axes, choices)
+            is_sure = self.samples.guide(
+                self.strategy, search.axes, choices, self.readings.failures_pass
+            )
             plan.fit_due = spent * (1.0 + EARLY_FIT * (QUICK_GROWTH if is_sure else self.growth()))
         return is_sure or plan.race_share > 0.0 or len(choices.axes) > 0
 

@@ -7,8 +7,9 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Row, Struct, Vector
 from driftswarm.engine.estimate import Estimate, widening
-from driftswarm.engine.merit import is_feasible
+from driftswarm.engine.merit import is_feasible, merit_of
 from driftswarm.engine.method import Measurement
+from driftswarm.engine.repeats import ATTEMPTS
 from driftswarm.methods.adaptive.noise.delegate import Budget
 from driftswarm.methods.adaptive.tickets import Tickets
 
@@ -62,6 +63,7 @@ class Readings(Struct):
     lead: float = RECOMMENDED
     confirms: bool = False  # Earlier readings at this point surely met the target.
     is_retry: bool = False  # They follow at once on those of a point that proved infeasible.
+    failures_pass: bool = False  # One point has both failed and given a value.
     grain: float = 0.0  # The least difference between two values.
     noise: float = 0.0  # The latest standard deviation that was not 0.
     support: int = 0  # Readings behind the estimate.
@@ -99,8 +101,9 @@ class Readings(Struct):
         """Stopping at the first estimate that meets a target would pick a lucky one."""
         estimate, target = self.estimate, self.budget.target
         estimate.value, estimate.error, estimate.noise = value, error, noise
-        is_withheld = value <= target and not self.confirms
-        estimate.merit = target + abs(target) * 1e-15 + 1e-300 if is_withheld else value
+        merit = merit_of(value, 0.0)
+        is_withheld = merit <= target and not self.confirms
+        estimate.merit = target + abs(target) * 1e-15 + 1e-300 if is_withheld else merit
         estimate.is_new = True
 
     def surely_meets_target(self) -> bool:
@@ -135,6 +138,7 @@ class Readings(Struct):
             self.breaches.add(breach)
         if measurement.is_fresh and measurement.value < math.inf:
             values.add(measurement.value)
+        self.failures_pass |= measurement.is_fresh and 0 < values.count < self.answered
         if self.status == OPEN:
             self.status = self.verdict(measurement.is_fresh)
         if self.status == PUBLISHED and self.meets_constraints():
@@ -168,7 +172,8 @@ class Readings(Struct):
         is_plainly_infeasible = self.breaches.count > 1 and (
             self.breaches.value > self.breaches.deviation(0.0)
         )
-        if not was_evaluated or is_plainly_infeasible or self.answered > 2 * values.count + 2:
+        always_fails = self.answered >= ATTEMPTS and not (values.count > 0 or self.failures_pass)
+        if not was_evaluated or is_plainly_infeasible or always_fails:
             return INFEASIBLE
         if self.lead > 0.0 and values.count > 0 and values.value >= estimate.value:
             return BEATEN

@@ -53,7 +53,7 @@ class Samples(Struct):
         rows = np.arange(first, self.count) % len(self.merits)
         return self.points[rows], self.merits[rows]
 
-    def guide(self, strategy: Strategy, axes: Ints, choices: Choices) -> bool:
+    def guide(self, strategy: Strategy, axes: Ints, choices: Choices, failures_pass: bool) -> bool:
         """Move the strategy to the minimum. True if that was so sure that it soon will be again.
 
         The strategy has these `axes`. Only points with the leading options count.
@@ -64,9 +64,9 @@ class Samples(Struct):
         terms = surface.terms(dim)
         wanted = max(POINTS_A_TERM * terms + 20, WINDOW * self.count)
         points, merits = self.latest(min(wanted, MOST_WORK / terms**2))
-        is_valid = merits < math.inf
+        failures = 0 if failures_pass else np.count_nonzero(merits == math.inf)
         is_bound = self.bound_at > self.count - len(merits) / 2
-        if is_bound or np.count_nonzero(is_valid) < (1.0 - MOST_FAILURES) * len(merits):
+        if is_bound or failures > MOST_FAILURES * len(merits):
             return False
         is_valid = (merits < PLAIN_BELOW) & (points == choices.leading)[:, choices.axes].all(axis=1)
         if np.count_nonzero(is_valid) < 2 * dim + 8:

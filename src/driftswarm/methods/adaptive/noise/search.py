@@ -153,7 +153,7 @@ class NoisySearch(TicketState):
         if kind == SAMPLE:
             self.strategy.cma.receive(index_of(ticket - REPEAT), serial, value)
         elif kind == CENTRE:
-            self.strategy.level = value
+            self.strategy.level = value if value < math.inf else math.nan
         elif kind == READING and serial >= readings.first:
             was_open = readings.status == OPEN
             readings.receive(point, value, measurement)
