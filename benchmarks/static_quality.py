@@ -37,7 +37,9 @@ SETTINGS = (
 def ours(problem, budget, seed, method="adaptive"):
     bounds, target = [(-5, 5)] * problem.meta_data.n_variables, problem.optimum.y + TARGETS[-1]
     options = {"method": method, "max_evals": budget, "target": target, "rng": seed}
-    history = ds.minimize(lambda rows: problem(rows.tolist()), bounds, batch=True, **options).history
+    history = ds.minimize(
+        lambda rows: problem(rows.tolist()), bounds, batch=True, **options
+    ).history
     return list(zip(history["nfev"], history["fun"], strict=True))
 
 
@@ -70,7 +72,9 @@ def bbob():
     timing.print_heading("Variables", "Evaluations", "adaptive", "SLSQP, restarted", "pycma BIPOP")
     for dim, budgets, instances, few in SETTINGS:
         columns = [shares(ours, dim, budgets, instances)]
-        columns += [shares(theirs, dim, budgets, few, rival=r) for r in (rivals.slsqp, rivals.pycma)]
+        columns += [
+            shares(theirs, dim, budgets, few, rival=r) for r in (rivals.slsqp, rivals.pycma)
+        ]
         for budget, *cells in zip(budgets, *columns, strict=True):
             timing.print_row(dim, f"{budget:,}", *map(summary, cells))
 

@@ -132,6 +132,17 @@ def test_a_bad_tell_changes_nothing(answers, at):
     assert optimizer.nfev == 2
 
 
+def test_a_dict_that_was_changed_after_asking_is_another_point():
+    optimizer = ds.Optimizer({"a": (0, 1), "b": (0, 1)}, "pso", rng=0)
+    (point,) = optimizer.ask(1)
+    asked, point["a"] = dict(point), 0.5
+    for changed in (point, dict(zip("ba", asked.values(), strict=True))):
+        with pytest.raises(ValueError, match="never asked"):
+            optimizer.tell(changed, [1.0])
+    optimizer.tell(asked, [1.0])
+    assert optimizer.best.x == asked
+
+
 def test_named_variables_survive_saving(tmp_path):
     space = {"r": ds.Real(1, 1e6, log=True), "n": ds.Integer(1, 8), "k": ds.Choice([(1, 2), None])}
     optimizer = small(space)

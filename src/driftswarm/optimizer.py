@@ -2,6 +2,7 @@
 
 import copy
 import math
+import operator
 import os
 import threading
 import warnings
@@ -84,6 +85,8 @@ class Optimizer:
         self._answers, self._width = search.driver.answers, len(search.space.names)
         self._first_point, self._is_named = self._outbox[:1], search.space.is_named
         self._first_answer: Any = self._answers.data  # Quicker than the array, for one float.
+        # A dict's names and values, and its row. Checking them again would be most of `tell`.
+        self._last_asked: tuple[list[Any], Matrix] | None = None
         if search.feasibility is not None:
             search.feasibility.budget = WHOLE_BATCH  # Each `ask` has a limit of its own.
 
@@ -103,7 +106,12 @@ class Optimizer:
                 points = self._outbox[:found].copy()
             else:
                 points = self._ask_for_more(self._outbox[: max(found, 0)].copy(), count)
-        return self._space.points(points) if self._is_named else points
+        if not self._is_named:
+            return points
+        named = self._space.points(points)
+        if len(named) == 1:
+            self._last_asked = [*named[0], *named[0].values()], points
+        return named
 
     def _ask_for_more(self, points: Matrix, count: int | None) -> Matrix:
         search, dispatcher, has_tickets = self._search, self._search.dispatcher, self._has_tickets
@@ -175,6 +183,11 @@ class Optimizer:
     def _rows(self, points: Any, what: str) -> Matrix:
         if self._is_named:
             points = [points] if hasattr(points, "keys") else points
+            if self._last_asked and type(points) is list and len(points) == 1:
+                (asked, row), point = self._last_asked, points[0]
+                told = [*point, *point.values()] if type(point) is dict else []
+                if len(told) == len(asked) and all(map(operator.is_, told, asked)):
+                    return row
             points = [self._space.vector(point, what, inside=False) for point in points]
         rows, width = np.asarray(points, float, "C"), self._width
         if rows.ndim == 2 and rows.shape[1] == width:
