@@ -52,6 +52,17 @@ def scipy_de(objective, rng):
     differential_evolution(objective, [(0, 1)] * len(objective.low), rng=rng)
 
 
+def slsqp(objective, rng):
+    """SciPy's, from the centre, and then from anywhere in the middle 80%."""
+    from scipy.optimize import minimize
+
+    dim = len(objective.low)
+    start = rng.uniform(0.1, 0.9, dim) if objective.nfev else np.full(dim, 0.5)
+    span = objective.high - objective.low  # It does better in the problem's own units.
+    options = {"bounds": [(0, each) for each in span], "options": {"ftol": 1e-11, "maxiter": 1000}}
+    minimize(lambda x: objective(x / span), start * span, method="SLSQP", **options)
+
+
 def improvements(rival, key, function, bounds, budget, target, seed):
     """The evaluations at which a rival's best value fell, each with that value."""
     path = STORE / f"{rival.__name__} {key} {budget} {seed}.json"
