@@ -110,17 +110,14 @@ class Without(ds.Adaptive):
 
     def start(self, task):
         state = super().start(task)
-        if self.move == "quadratic":
-            state.exact.cma_runs.model.fits = 10**9
-        else:
-            state.exact.automaton.is_allowed[MOVES.index(self.move)] = False
+        state.exact.automaton.is_allowed[MOVES.index(self.move)] = False
         return state
 
 
 def ablation(budgets=(300, 1000, 5000, 20_000), instances=15):
     methods = {"adaptive": ds.Adaptive()}
     methods |= {kind: ds.Adaptive(steering=kind) for kind in ("prior", "random")}
-    moves = ("bfgs", "cma-es", "coordinate", "quadratic", "shade")
+    moves = ("bfgs", "cma-es", "coordinate", "shade")
     methods |= {f"Without {move}": Without(move=move) for move in moves}
     timing.print_heading("", *(f"{budget:,}" for budget in budgets), "Applications solved")
     for name, method in methods.items():
@@ -176,16 +173,18 @@ def own_times(function, dim, budget=20_000):
     return [each - alone for each in both]
 
 
-def longest_suggestion(dim, budget=5000):
+def longest_suggestion(dim, budget=5000, in_flight=16):
     """Each suggestion's time is the least of three equal runs, which leaves out interruptions."""
     times, problem = np.zeros((3, budget)), ioh.get_problem(7, FIRST_INSTANCE, dim)
     for run in times:
         optimizer = ds.Optimizer([(-5, 5)] * dim, "adaptive", rng=0)
+        running = [optimizer.ask(1) for _ in range(in_flight)]
         for trial in range(budget):
-            started = time.perf_counter()
-            points = optimizer.ask(1)
-            optimizer.tell(points, problem(points.tolist()))
-            run[trial] = time.perf_counter() - started
+            values = problem((points := running.pop(0)).tolist())
+            started = time.thread_time()
+            optimizer.tell(points, values)
+            running.append(optimizer.ask(1))
+            run[trial] = time.thread_time() - started
     return times.min(axis=0).max()
 
 
@@ -197,7 +196,7 @@ def cost():
             cells = timing.show(own), timing.show(peer), f"{own / peer:.2f}"
             timing.print_row(dim, function.__name__, *cells)
     timing.print_heading("Variables", "Longest suggestion")
-    for dim in (5, 10, 15, 20, 40, 100):
+    for dim in (5, 10, 16, 40, 100):
         timing.print_row(dim, timing.show(longest_suggestion(dim)))
 
 

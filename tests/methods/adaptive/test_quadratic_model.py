@@ -35,6 +35,6 @@ def test_cma_es_moves_to_the_minimum_and_takes_on_its_shape():
     hessian = np.diag([1.0, 10.0, 100.0, 1000.0])
     for point in RNG.normal(0.5, 0.01, (40, 4)):
         model.add(as_row(point), (point - lowest) @ hessian @ (point - lowest))
-    model.guide(0.0)
+    model.guide()
     np.testing.assert_allclose(cma.centre, lowest, atol=1e-9)
     assert np.linalg.cond(cma.shape @ hessian @ cma.shape.T) == pytest.approx(1000**0.3)

@@ -44,14 +44,14 @@ class CMARuns(Struct):
         return (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least)
 
     @kernel
-    def learn(self, trials: float) -> None:
+    def learn(self) -> None:
         cma, board, box = self.cma, self.board, self.board.box
         patience = 20 + 30 * box.dim / cma.count
         is_lost = cma.values[place_of_least(cma.values, cma.count)] == math.inf
         cma.learn()
         if is_lost and board.best_value < math.inf:  # Head for the one place known to work.
             mix(cma.centre, 0.5, board.best, 0.5)
-        self.model.guide(trials)
+        self.model.guide()
         cma.take_late_back()
         if self.leads and cma.spread < math.inf:
             self.leading_spread = cma.spread

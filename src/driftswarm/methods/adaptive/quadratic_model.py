@@ -1,7 +1,7 @@
 """A quadratic fitted to CMA-ES's latest points, which gives it a shape and a Newton step at once.
 
-It sees through steps and ripples that mislead BFGS. A fit takes as long as a thousand cheap trials,
-so fits are rationed. They are left to NumPy, and there is nothing to compile.
+With many points in flight, CMA-ES gets the trials during which BFGS waits, and this makes them
+count. Such trials are costly, so the fit is left to NumPy, and there is nothing to compile.
 """
 
 import contextlib
@@ -19,10 +19,9 @@ from driftswarm.engine.merit import is_feasible
 from driftswarm.parts.cma_es import CMAES, MAX_WIDTH
 from driftswarm.parts.folding import unfold
 
-MAX_VARIABLES = 20  # The cost of a fit grows as the sixth power.
+MAX_VARIABLES = 16  # The cost of a fit grows as the sixth power.
 # Points for each term: before the first fit, between two fits, and in the longest fit.
 FIRST_POINTS, NEW_POINTS, MOST_POINTS = 1.3, 0.5, 3.5
-FIRST_FITS, TRIALS_FOR_A_FIT = 10.0, 2000.0  # The ration, unless many points are in flight.
 MOST_MISFIT = 0.4  # The share of the values' variance that a model may leave unexplained.
 MOST_DOUBLINGS = 4
 MOST_CONDITION = 1000.0  # Flatter directions than this are lost in the misfit.
@@ -39,7 +38,6 @@ class QuadraticModel(Struct):
     fit_at: Address = 0
     count: int = 0
     due: int = 0
-    fits: int = 0
     misfits: int = 0  # In a row. Each doubles the wait for the next fit.
 
     @classmethod
@@ -68,10 +66,9 @@ class QuadraticModel(Struct):
         self.count, self.due = 0, int(FIRST_POINTS * self.terms) + 4
 
     @inline
-    def guide(self, trials: float) -> None:
-        """Call this between two generations, with the trials that have earned it fits."""
-        if self.count >= self.due and self.fits < FIRST_FITS + trials / TRIALS_FOR_A_FIT:
-            self.fits += 1
+    def guide(self) -> None:
+        """Call this between two generations."""
+        if self.count >= self.due:
             self.misfits = (
                 0 if call_python(self.fit_at) > 0.0 else min(self.misfits + 1, MOST_DOUBLINGS)
             )

@@ -131,6 +131,10 @@ class AdaptiveState(TicketState):
             point[j] += (1.0 - OFF_CENTRE) * (self.box.low[j] + 0.5 - point[j])
 
     @inline
+    def overlaps(self) -> bool:
+        return self.tickets.delay > OVERLAPPING * self.batch_size
+
+    @inline
     def has_claim(self, move: Move) -> bool:
         return move.is_open and (move.claim >= 1.0 or self.rng.uniform() < move.claim)
 
@@ -165,7 +169,8 @@ class AdaptiveState(TicketState):
                 self.guess_value = value
         elif move == CMA_MOVE:
             self.cma_runs.cma.receive(index, serial, rank)
-            self.cma_runs.model.add(point, value)
+            if self.overlaps():
+                self.cma_runs.model.add(point, value)
         elif move == BFGS_MOVE:
             self.local_runs.receive(index, serial, point, value)
         elif move == BISECTION:
@@ -246,11 +251,10 @@ class AdaptiveState(TicketState):
     @inline
     def tend(self) -> None:
         local, cma, best = self.local_runs, self.cma_runs.cma, self.board.best_value
-        overlaps = self.tickets.delay > OVERLAPPING * self.batch_size
         if self.cma_runs.can_learn():
-            self.cma_runs.learn(math.inf if overlaps else float(self.evaluations))
+            self.cma_runs.learn()
         if local.can_learn():
-            is_parallel = overlaps or (self.fills_batches and self.batch_size > 2)
+            is_parallel = self.overlaps() or (self.fills_batches and self.batch_size > 2)
             local.bfgs.is_lavish = self.tickets.delay > LAVISH * (self.box.dim + 2)
             local.bfgs.at_once = MOST_AT_ONCE if is_parallel else 1
             if local.learn():
