@@ -14,7 +14,6 @@ from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Matrix, Row, Struct, Vector
 from driftswarm.engine.merit import is_feasible
 from driftswarm.methods.adaptive.move import Blackboard
-from driftswarm.parts.algebra import place_of_least
 
 MOST_PLACES = 96  # Along each variable. Then it starts afresh.
 SAME_PLACE = 0.002  # What was measured still serves if the best point has moved less than this.
@@ -28,17 +27,24 @@ JITTER = 0.2  # Of a gap, so that a search that starts afresh tries other places
 class Bisection(Struct):
     board: Blackboard
     axes: Ints
-    places: Matrix  # For each axis, in order, from wall to wall.
-    rises: Matrix  # Above the best value. NaN if the outcome is still to come.
+    places: Matrix  # For each axis, in order.
+    rises: Matrix  # Above the best value.
     counts: Ints
     bases: Vector  # The best value when its latest point was proposed.
+    roots: Vector
     turn: int = 0
 
     @classmethod
     def along(cls, board: Blackboard, axes: Ints) -> Self:
-        places, rises = np.zeros((2, len(axes), MOST_PLACES))
-        counts, bases = np.zeros(len(axes), np.int64), np.zeros(len(axes))
-        return cls(board=board, axes=axes, places=places, rises=rises, counts=counts, bases=bases)
+        return cls(
+            board=board,
+            axes=axes,
+            places=np.zeros((len(axes), MOST_PLACES)),
+            rises=np.zeros((len(axes), MOST_PLACES)),
+            counts=np.zeros(len(axes), np.int64),
+            bases=np.zeros(len(axes)),
+            roots=np.zeros(MOST_PLACES),
+        )
 
     @kernel
     def propose(self, point: Row) -> int:
@@ -47,77 +53,84 @@ class Bisection(Struct):
         self.turn = (i + 1) % len(self.axes)
         j, places, rises = self.axes[i], self.places[i], self.rises[i]
         copy(point, board.best)
-        own = self.locate(i, point[j])
-        least = place_of_least(rises, self.counts[i])
-        if rises[least] < 0.0 and least != own:  # Another variable's gain was taken instead.
+        self.locate(i, point[j])
+        least, lowest = 0, 0.0
+        for k in range(self.counts[i]):
+            if rises[k] < lowest:
+                least, lowest = k, rises[k]
+        if lowest < 0.0:  # Another variable's gain was taken instead.
             point[j], rises[least] = places[least], 0.0
         else:
-            point[j] = self.next_place(i, own)
+            point[j] = self.next_place(i)
         self.bases[i] = board.best_value
         return int(i)
 
     @inline
-    def locate(self, i: int, place: float) -> int:
+    def rank_of(self, i: int, place: float) -> int:
+        """How many of the places lie below this one."""
+        places, below = self.places[i], 0
+        for k in range(self.counts[i]):
+            below += places[k] < place
+        return below
+
+    @inline
+    def locate(self, i: int, place: float) -> None:
         """Find the best point among the places, and measure the rises from it."""
-        places, rises, count, own = self.places[i], self.rises[i], self.counts[i], 0
-        for k in range(count):
-            own = k if abs(places[k] - place) < abs(places[own] - place) else own
+        places, rises, count = self.places[i], self.rises[i], self.counts[i]
+        own = self.rank_of(i, place)
+        if own > 0 and (own == count or place - places[own - 1] < places[own] - place):
+            own -= 1
         if not (0 < count < MOST_PLACES and abs(places[own] - place) < SAME_PLACE):
             own, self.counts[i], rises[0] = 0, 1, 0.0
         level, places[own] = rises[own], place
-        for k in range(self.counts[i]):
+        for k in range(self.counts[i] if level != 0.0 else 0):
             rises[k] -= level
-        return own
 
     @inline
-    def next_place(self, i: int, own: int) -> float:
-        places, rises, count = self.places[i], self.rises[i], self.counts[i]
-        box, j, usual = self.board.box, self.axes[i], 0.0
-        for k in range(count):
-            usual += math.sqrt(max(rises[k], 0.0)) / max(count - 1, 1)
-        usual = usual * usual + 1e-300
-        found, bar = math.nan, -PROMISE * usual
-        for k in range(1, count - 1):
+    def next_place(self, i: int) -> float:
+        rises, count, usual = self.rises[i], self.counts[i], 0.0
+        stride = 1 + count // 8
+        for k in range(0, count, stride):
+            usual += math.sqrt(rises[k])
+        usual = (usual * stride / max(count - 1, 1)) ** 2 + 1e-300
+        place = self.in_bracket(i, -PROMISE * usual)
+        return self.in_gap(i, DEPTH * usual) if math.isnan(place) else place
+
+    @inline
+    def in_bracket(self, i: int, bar: float) -> float:
+        """The vertex of the parabola that goes lowest, or NaN if none goes below the bar."""
+        places, rises, found = self.places[i], self.rises[i], math.nan
+        for k in range(1, self.counts[i] - 1):
             if rises[k] < min(rises[k - 1], rises[k + 1]):
                 slope = (rises[k] - rises[k - 1]) / (places[k] - places[k - 1])
-                bend = ((rises[k + 1] - rises[k]) / (places[k + 1] - places[k]) - slope) / (
-                    places[k + 1] - places[k - 1]
-                )
+                beyond = (rises[k + 1] - rises[k]) / (places[k + 1] - places[k])
+                bend = (beyond - slope) / (places[k + 1] - places[k - 1])
                 vertex = (places[k - 1] + places[k] - slope / bend) / 2
                 lowest = rises[k] * SHOWN - bend * (vertex - places[k]) ** 2
                 if lowest < bar:
                     found, bar = vertex, lowest
-        if not math.isnan(found):
-            return found
-        ease, share, left, left_root = (
-            0.0,
-            0.5,
-            box.low[j],
-            math.sqrt(max(rises[0], 0.0) + DEPTH * usual),
-        )
-        share += JITTER * (self.board.rng.uniform() - 0.5)
-        for k in range(count + 1):
-            right = places[k] if k < count else box.high[j]
-            right_root = math.sqrt(max(rises[k], 0.0) + DEPTH * usual) if k < count else left_root
-            if (right - left) / (left_root + right_root) > ease:
-                ease, found = (
-                    (right - left) / (left_root + right_root),
-                    left + share * (right - left),
-                )
-            left, left_root = right, right_root
         return found
+
+    @inline
+    def in_gap(self, i: int, depth: float) -> float:
+        """A wall is taken to be as high as the place next to it."""
+        places, rises, roots, count = self.places[i], self.rises[i], self.roots, self.counts[i]
+        for k in range(count):
+            roots[k] = math.sqrt(rises[k] + depth)
+        left = self.board.box.low[self.axes[i]]
+        width, height = places[0] - left, 2 * roots[0]
+        for k in range(count):
+            right = places[k + 1] if k + 1 < count else self.board.box.high[self.axes[i]]
+            sides = roots[k] + roots[min(k + 1, count - 1)]
+            if (right - places[k]) * height > width * sides:
+                left, width, height = places[k], right - places[k], sides
+        return float(left + width * (0.5 + JITTER * (self.board.rng.uniform() - 0.5)))
 
     @kernel
     def accept(self, i: int, point: Row, value: float) -> None:
-        places, rises, count, place = (
-            self.places[i],
-            self.rises[i],
-            self.counts[i],
-            point[self.axes[i]],
-        )
-        k, rise = 0, value - self.bases[i]
-        while k < count and places[k] < place:
-            k += 1
+        places, rises, count = self.places[i], self.rises[i], self.counts[i]
+        place, rise = point[self.axes[i]], value - self.bases[i]
+        k = self.rank_of(i, place)
         if not is_feasible(max(value, self.bases[i])):  # As bad as any.
             rise = 1e-300
             for other in range(count):

@@ -155,7 +155,9 @@ class NoiseCheck(TicketState):
         is_best = not self.best.is_repeated or (is_two_valued and not self.repeats_best)
         is_best |= worst.merit == -math.inf
         chosen = self.best if is_best else worst
-        self.original.restore(chosen.export())
+        original = self.original
+        original.point[:], original.merit = chosen.point, chosen.merit
+        original.value, original.constraints = chosen.value, chosen.constraints
         wait = LEAST_WAIT + WAITS * (self.budget.spent - self.answered)
         self.due = self.two_valued_due = self.count + wait  # In case its outcome never comes.
         self.issued, self.wants_repeat, self.repeats_best = self.issued + 1, False, is_best
