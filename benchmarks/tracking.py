@@ -14,11 +14,13 @@ import driftswarm as ds
 from driftswarm.compiler.jit import inline
 from driftswarm.compiler.struct import Row, Vector
 from driftswarm.methods import METHODS, method_class
-from driftswarm.problems import GMPB, MovingPeaks
+from driftswarm.problems import GDBG, GMPB, DynPortal, FreePeaks, MovingPeaks
 from driftswarm.problems.problem import Landscape
 from driftswarm.scoring import StagedRun
 
-SEEDS = range(5000, 5030)  # The tracker was tuned on seeds below 1000.
+SEEDS = range(5000, 5030)  # The tracker was tuned on seeds below 1000,
+COMPETITION_RUNS = range(1, 32)  # and on the benchmarks that use these, on seeds above 100.
+RACE = ((3, 1.5), (6, 1.3), (12, 1.15), (20, 1.08))  # After so many runs, the ratio that stays in.
 RIVALS = [name for name in METHODS if ".methods.dynamic." in method_class(name).__module__]
 CONDITIONS = {
     "Periods that vary by up to 80%": {"irregularity": 0.8},
@@ -34,13 +36,27 @@ OTHER_LANDSCAPES = {
 }
 
 
-def errors(problem, method="tracker", informed=False):
+def errors(problem, method="tracker", informed=False, seeds=SEEDS):
+    """On the competition's runs, the method's seeds lie farther from the landscapes'."""
+    offset = len(SEEDS) if seeds[0] in SEEDS else 7000
+
     def error(seed):
-        run = ds.run(problem.replace(rng=seed), method, rng=seed + len(SEEDS), informed=informed)
+        run = ds.run(problem.replace(rng=seed), method, rng=seed + offset, informed=informed)
         return run.tracking_error if problem.disturbed else run.offline_error
 
     with ThreadPoolExecutor(2) as threads:  # Compiled runs release the GIL.
-        return np.array(list(threads.map(error, SEEDS)))
+        return np.array(list(threads.map(error, seeds)))
+
+
+def best_rival(problem, informed, seeds):
+    """Its name and errors. Rivals race on the same landscapes, and drop out when far behind."""
+    found, done = {name: np.zeros(0) for name in RIVALS}, 0
+    for runs, margin in (*RACE, (len(seeds), 1.0)):
+        for name in found:
+            found[name] = np.append(found[name], errors(problem, name, informed, seeds[done:runs]))
+        least, done = min(each.mean() for each in found.values()), runs
+        found = {name: each for name, each in found.items() if each.mean() <= margin * least}
+    return next(iter(found.items()))
 
 
 def mean_of(samples):
@@ -76,24 +92,38 @@ def gmpb():
         print_ratios(label, column)
 
 
-def against_rivals(works):
+def against_rivals(works, informed=False, seeds=SEEDS):
     print_heading("Work", "`tracker`", "Best other", "Its error", "Ratio")
+    ratios = []
     for label, problem in works.items():
-        problem = problem.replace(environments=40)
-        others, ours = {name: errors(problem, name) for name in RIVALS}, errors(problem)
-        best = min(others, key=lambda name: others[name].mean())
-        ratio = ours.mean() / others[best].mean()
-        print_row(label, mean_of(ours), f"`{best}`", mean_of(others[best]), f"{ratio:.2f}")
+        ours = errors(problem, "tracker", informed, seeds)
+        best, theirs = best_rival(problem, informed, seeds)
+        ratios.append(ours.mean() / theirs.mean())
+        print_row(label, mean_of(ours), f"`{best}`", mean_of(theirs), f"{ratios[-1]:.2f}")
+    return ratios
+
+
+def dynportal():
+    works = {f"P{number}": DynPortal.instance(f"P{number}") for number in range(1, 13)}
+    print_ratios("Ours over the best other", against_rivals(works, True, COMPETITION_RUNS))
+
+
+def other_benchmarks():
+    against_rivals({"Free Peaks": FreePeaks(), "GDBG": GDBG()}, True, COMPETITION_RUNS)
 
 
 def conditions():
     for kind in (MovingPeaks, GMPB):
         print(f"\n{kind.name}")
-        against_rivals({label: kind(**changes) for label, changes in CONDITIONS.items()})
+        against_rivals(
+            {label: kind(environments=40, **changes) for label, changes in CONDITIONS.items()}
+        )
 
 
 def landscapes():
-    against_rivals(OTHER_LANDSCAPES)
+    against_rivals(
+        {label: each.replace(environments=40) for label, each in OTHER_LANDSCAPES.items()}
+    )
 
 
 def ablation():
@@ -182,7 +212,17 @@ def cost():
 
 
 if __name__ == "__main__":
-    jobs = (paper, gmpb, conditions, landscapes, ablation, in_flight, cost)
+    jobs = (
+        paper,
+        gmpb,
+        dynportal,
+        other_benchmarks,
+        conditions,
+        landscapes,
+        ablation,
+        in_flight,
+        cost,
+    )
     sections = {job.__name__: job for job in jobs}
     for name in sys.argv[1:] or sections:
         sections[name]()

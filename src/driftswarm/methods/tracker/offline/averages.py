@@ -21,29 +21,36 @@ class RobustMean(Struct):
         self.mean += (clipped - self.mean) / min(self.count, self.memory)
 
 
-class Median(Struct):
-    """The median of the latest samples, and their median distance from it."""
-
+class Latest(Struct):
     samples: Vector
     count: int = 0
+
+    @inline
+    def keep(self, sample: float) -> None:
+        self.samples[self.count % len(self.samples)] = sample
+        self.count += 1
+
+    @inline
+    def distance_from(self, origin: float, quantile: float) -> float:
+        held, found = min(self.count, len(self.samples)), 0.0
+        for i in range(held):
+            distance, nearer = abs(self.samples[i] - origin), 0
+            for j in range(held):
+                nearer += abs(self.samples[j] - origin) < distance
+            if nearer <= held * quantile:
+                found = max(found, distance)
+        return found
+
+
+class Median(Latest):
+    """The median of the latest samples, and their median distance from it."""
+
     middle: float = 0.0
     deviation: float = 0.0
 
     @kernel
     def add(self, sample: float) -> None:
         """Samples are not negative."""
-        self.samples[self.count % len(self.samples)] = sample
-        self.count += 1
-        self.middle = self.distance_from(0.0)
-        self.deviation = self.distance_from(self.middle)
-
-    @inline
-    def distance_from(self, origin: float) -> float:
-        held, median = min(self.count, len(self.samples)), 0.0
-        for i in range(held):
-            distance, nearer = abs(self.samples[i] - origin), 0
-            for j in range(held):
-                nearer += abs(self.samples[j] - origin) < distance
-            if nearer <= held // 2:
-                median = max(median, distance)
-        return median
+        self.keep(sample)
+        self.middle = self.distance_from(0.0, 0.5)
+        self.deviation = self.distance_from(self.middle, 0.5)

@@ -28,7 +28,10 @@ class Climbers(Struct):
     roles: Ints
     busy: Flags  # A job is at work on it.
     hinted: Flags  # A scout that must climb the very hill that it starts on, however narrow.
+    cooling: Flags  # It set out from seeds and has not yet arrived, even if it leads already.
     centres: Rows
+    best_points: Rows  # Of this visit. Under jitter the best may be luck, so it is the centre.
+    best_values: Vector
     headings: Rows  # The recent direction of travel.
     gradients: Rows  # At the last line move, if `on_line`.
     on_line: Flags
@@ -38,6 +41,7 @@ class Climbers(Struct):
     radii: Vector  # How far off the summit may be.
     gains: Vector  # How much there may be left to gain.
     summits: Vector  # The value expected at the summit.
+    former_summits: Vector  # The same before this visit; inf for a new climber.
     stalls: Vector  # Recent rings that saw nothing but noise.
     moves: Ints
     size: int = 0  # No later climber has been used.
@@ -48,7 +52,10 @@ class Climbers(Struct):
             roles=np.full(count, FREE, np.int64),
             busy=np.zeros(count, bool),
             hinted=np.zeros(count, bool),
+            cooling=np.zeros(count, bool),
             centres=padded(count, dim),
+            best_points=padded(count, dim),
+            best_values=np.full(count, np.inf),
             headings=padded(count, dim),
             gradients=padded(count, dim),
             on_line=np.zeros(count, bool),
@@ -58,6 +65,7 @@ class Climbers(Struct):
             radii=np.zeros(count),
             gains=np.zeros(count),
             summits=np.zeros(count),
+            former_summits=np.zeros(count),
             stalls=np.zeros(count),
             moves=np.zeros(count, np.int64),
         )
@@ -74,7 +82,9 @@ class Climbers(Struct):
     @inline
     def place(self, k: int, point: Vector, value: float, radius: float, gain: float) -> None:
         copy(self.centres[k], point)
-        self.readings[k] = self.levels[k] = self.summits[k] = value
+        copy(self.best_points[k], point)
+        self.readings[k] = self.levels[k] = self.summits[k] = self.best_values[k] = value
+        self.former_summits[k], self.cooling[k] = math.inf, False
         self.radii[k], self.gains[k] = radius, gain
         self.reading_counts[k], self.moves[k], self.stalls[k] = 1, 0, 0.0
         self.forget_heading(k)
@@ -91,6 +101,10 @@ class Climbers(Struct):
             write(self.headings[k], at, 0.0)
 
     @inline
+    def with_rounding(self, k: int, jitter: float) -> float:
+        return float(jitter + tuning.VALUE_ROUNDING * abs(self.summits[k]))
+
+    @inline
     def take(self, k: int, value: float, jitter: float) -> None:
         """Take a reading at the centre."""
         self.readings[k] = value
@@ -99,6 +113,23 @@ class Climbers(Struct):
             self.levels[k] += (value - self.levels[k]) / self.reading_counts[k]
         elif value < math.inf:
             self.levels[k], self.reading_counts[k] = value, 1
+        if jitter > 0.0:
+            self.best_values[k] = math.inf
+        self.consider(k, self.centres[k], self.levels[k] if jitter > 0.0 else value)
+
+    @inline
+    def consider(self, k: int, point: Vector, value: float) -> None:
+        if value < self.best_values[k]:
+            copy(self.best_points[k], point)
+            self.best_values[k] = value
+
+    @inline
+    def return_to_best(self, k: int) -> None:
+        """Before a new visit. The last may have been broken off in the middle of a wide search."""
+        if self.best_values[k] < self.levels[k]:
+            copy(self.centres[k], self.best_points[k])
+            self.readings[k] = self.levels[k] = self.best_values[k]
+        self.best_values[k] = math.inf
 
     @inline
     def distance(self, k: int, point: Vector) -> float:

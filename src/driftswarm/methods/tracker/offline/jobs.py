@@ -74,6 +74,7 @@ class Jobs(Struct):
     proposals: int = 0  # The clock: unlike outcomes, proposals are never late or lost.
     lag: float = 0.0  # The mean number of proposals made while a round's last point is out.
     disorder: float = 0.0  # The mean number by which later proposals overtake that point.
+    losses: float = 0.0  # The share of rounds that had points sent again.
     given_up: int = NONE  # A slot whose round has been closed, and waits to be read.
     newest: int = 0  # The latest proposal whose outcome has come.
 
@@ -143,6 +144,13 @@ class Jobs(Struct):
         if rarely(serial + 1 < self.proposals or self.lag > 0.0):
             self.lag = _faded(self.lag, self.proposals - 1 - serial)
             self.disorder = _faded(self.disorder, self.newest - serial)
+
+    @inline
+    def note_round(self, job: Job, serial: int) -> None:
+        """This proposal has completed the job's round."""
+        self.note_delay(serial if job.repeats > 0 else job.sent_at)
+        if rarely(job.repeats > 0 or self.losses > 0.0):
+            self.losses = _faded(self.losses, min(job.repeats, 1))
 
     @inline
     def is_overdue(self, job: Job) -> bool:

@@ -31,6 +31,7 @@ class Moves(Struct):
     ring: Ring
     automata: Automata
     choice: int
+    distrust: float = 0.0  # The least probability of a ring, while restarts show lines to stall.
 
     @classmethod
     def of(cls, box: Box, rng: Random, jobs: Jobs, climbers: Climbers, choice: str) -> "Moves":
@@ -49,8 +50,13 @@ class Moves(Struct):
         return float(self.automata.probabilities[int(scouting), _RING])
 
     @inline
-    def with_rounding(self, k: int, jitter: float) -> float:
-        return float(jitter + tuning.VALUE_ROUNDING * abs(self.climbers.summits[k]))
+    def distrust_lines(self) -> None:
+        """A line that zigzags into a kink looks as if it had arrived, until a restart tells."""
+        self.distrust += tuning.DISTRUST * (1.0 - self.distrust)
+
+    @inline
+    def end_epoch(self) -> None:
+        self.distrust *= tuning.DISTRUST_KEPT
 
     @inline
     def begin(self, job: Job, jitter: float) -> None:
@@ -59,7 +65,7 @@ class Moves(Struct):
             action = self.automata.choose(int(climbers.roles[k] == SCOUT), self.rng)
         elif action == _RANDOM:
             action = self.rng.below(len(ACTIONS))
-        jitter, gain = self.with_rounding(k, jitter), climbers.gains[k]
+        jitter, gain = climbers.with_rounding(k, jitter), climbers.gains[k]
         climbers.moves[k] += 1
         if action == _LINE and jitter < tuning.TOO_NOISY * gain and climbers.readings[k] < math.inf:
             job.kind = LINE
@@ -69,10 +75,10 @@ class Moves(Struct):
             self.ring.begin(job)
 
     @inline
-    def resume(self, job: Job, jitter: float) -> bool:
+    def resume(self, job: Job, jitter: float, greatest_gain: float) -> bool:
         """Read the round and plan the next. False when the move is over."""
         if job.kind == RING:
-            return self.ring.resume(job, self.with_rounding(job.k, jitter))
+            return self.ring.resume(job, jitter, greatest_gain)
         scouting = self.climbers.roles[job.k] == SCOUT
         if self.line.resume(job, self.doubt(scouting)):
             return True
@@ -87,5 +93,7 @@ class Moves(Struct):
         automata.chosen[automaton] = _LINE
         automata.reinforce(automaton, 1.0 if is_smooth else 0.0)
         probabilities, least = automata.probabilities[automaton], tuning.LEAST_PROBABILITY
-        probabilities[_LINE] = min(max(probabilities[_LINE], least), 1.0 - least)
+        probabilities[_LINE] = max(
+            min(probabilities[_LINE], 1.0 - max(least, self.distrust)), least
+        )
         probabilities[_RING] = 1.0 - probabilities[_LINE]

@@ -61,8 +61,9 @@ class Planner(Struct):
             summits.rank(best, cost * dim)
         if summits.urgency > self.worth_of_scouting() + tuning.JITTER_WORTH * jitter / dim:
             return summits.urgent, URGENT
-        if is_free and jitter == 0.0 and self.restarts.is_due(leader):
-            return leader, RESTARTING
+        restarted = self.restarts.due_for(best) if jitter == 0.0 else NONE
+        if restarted != NONE:
+            return restarted, RESTARTING
         if self.upkeep_credit > 0.0:
             if summits.neglected != NONE:
                 return summits.neglected, UPKEEP

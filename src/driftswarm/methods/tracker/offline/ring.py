@@ -2,22 +2,37 @@
 
 import math
 
+import numpy as np
+
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, copy, dot, fma, inside, padded, read, where, write
+from driftswarm.compiler.lanes import (
+    blocks,
+    copy,
+    dot,
+    fma,
+    inside,
+    padded,
+    read,
+    spread,
+    where,
+    write,
+)
 from driftswarm.compiler.struct import IntMatrix, Row, Rows, Struct, Vector
 from driftswarm.compiler.struct_table import table_of, viewer
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.offline import tuning
-from driftswarm.methods.tracker.offline.climbers import SCOUT, Climbers, step_from
+from driftswarm.methods.tracker.offline.climbers import Climbers, step_from
 from driftswarm.methods.tracker.offline.jobs import Job, Jobs
+from driftswarm.methods.tracker.offline.ring_rules import RingRule
 from driftswarm.parts.algebra import mix, place_of_least
 
 
 class RingSummary(Struct):
     """What a ring's values showed, kept while the step that follows is out."""
 
-    mean: float = 0.0
+    size: int = 0  # The ring's points. The row after them is the step's.
+    middle: float = 0.0
     spread: float = 0.0
     agreement: float = 0.0  # Of the pull with the heading.
     fittest: int = 0
@@ -37,44 +52,45 @@ class Ring(Struct):
     summaries: IntMatrix  # One for each job.
     axes: Rows  # One for each pair.
     pull: Row  # Towards the better points; about 1 long.
-    brevity: float  # Of a step.
-    pace: float  # Of the radius's changes.
-    target_success: float
+    weights: Vector
+    tracking: RingRule
+    cooling: RingRule
+    elitism: float  # The share of the way to the best point that is added to each step.
 
     @classmethod
     def of(cls, box: Box, rng: Random, jobs: Jobs, climbers: Climbers) -> "Ring":
-        dim = box.dim
         return cls(
             box=box,
             rng=rng,
             jobs=jobs,
             climbers=climbers,
             summaries=table_of(RingSummary, len(jobs.table)),
-            axes=padded(min(dim, tuning.MOST_PAIRS), dim),
-            pull=padded(dim),
-            brevity=dim**-tuning.STRIDE_DECAY,
-            pace=tuning.PACE * dim**-tuning.PACE_DECAY,
-            target_success=tuning.TARGET_SUCCESS if dim > 1 else tuning.TARGET_SUCCESS_1D,
+            axes=padded(tuning.MOST_PAIRS, box.dim),
+            pull=padded(box.dim),
+            weights=np.zeros(2 * tuning.MOST_PAIRS),
+            tracking=RingRule.for_tracking(box.dim),
+            cooling=RingRule.for_cooling(box.dim),
+            elitism=tuning.ELITISM * math.sqrt(min(1.0, tuning.FULL_RING / box.dim)),
         )
 
     @inline
-    def size(self) -> int:
-        """The ring's points. The row after them is the step's."""
-        return 2 * len(self.axes)
+    def rule(self, k: int) -> RingRule:
+        return self.cooling if self.climbers.cooling[k] else self.tracking
 
     @kernel
     def begin(self, job: Job) -> None:
-        climbers, jobs = self.climbers, self.jobs
+        climbers, jobs, pairs = self.climbers, self.jobs, self.rule(job.k).pairs
         if climbers.on_line[job.k]:
             climbers.forget_heading(job.k)
         centre, radius = climbers.centres[job.k], climbers.radii[job.k]
-        for pair in range(len(self.axes)):
+        for pair in range(pairs):
             self.draw_axis(pair)
             step_from(self.box, jobs.points[job.first + 2 * pair], centre, self.axes[pair], radius)
             step_from(
                 self.box, jobs.points[job.first + 2 * pair + 1], centre, self.axes[pair], -radius
             )
-        jobs.plan(job, 0, self.size())
+        _as_summary(self.summaries[job.slot]).size = 2 * pairs
+        jobs.plan(job, 0, 2 * pairs)
 
     @inline
     def draw_axis(self, pair: int) -> None:
@@ -86,30 +102,32 @@ class Ring(Struct):
         mix(axis, 1.0 / math.sqrt(dot(axis, axis) + tuning.TINY), axis, 0.0)
 
     @kernel
-    def resume(self, job: Job, jitter: float) -> bool:
+    def resume(self, job: Job, jitter: float, greatest_gain: float) -> bool:
         """Read the round and plan the next. False when the move is over."""
         climbers, k, summary = self.climbers, job.k, _as_summary(self.summaries[job.slot])
-        if job.end_row > self.size():
-            self.settle(job, summary, jitter)
+        if job.end_row > summary.size:
+            self.settle(job, summary, jitter, greatest_gain)
             return False
-        if not self.summarise(self.jobs.values[job.first : job.first + self.size()], summary):
+        values = self.jobs.values[job.first : job.first + summary.size]
+        if not self.summarise(values, summary):
             climbers.levels[k], climbers.gains[k] = math.inf, 0.0
             climbers.set_radius(k, tuning.FAILED_SHRINK * climbers.radii[k])
             return False
-        summary.agreement = self.steer(job)
-        signal = max(abs(summary.mean - climbers.levels[k]), summary.spread)
-        summary.is_faint = signal <= tuning.FAINT * jitter
+        self.weigh(values, summary)
+        summary.agreement = self.steer(job, summary.size)
+        signal = max(abs(summary.middle - climbers.levels[k]), summary.spread)
+        summary.is_faint = signal <= tuning.FAINT * climbers.with_rounding(k, jitter)
         climbers.stalls[k] += summary.is_faint
-        stride = tuning.SCOUT_STRIDE if climbers.roles[k] == SCOUT else tuning.STRIDE
-        step = stride * self.brevity * self.damping(k) * climbers.radii[k]
-        step_from(
-            self.box,
-            self.jobs.points[job.first + self.size()],
-            climbers.centres[k],
-            self.pull,
-            step,
-        )
-        self.jobs.plan(job, self.size(), 1)
+        step = self.rule(k).stride * self.damping(k) * climbers.radii[k]
+        point = self.jobs.points[job.first + summary.size]
+        step_from(self.box, point, climbers.centres[k], self.pull, step)
+        if jitter == 0.0:
+            fittest = self.jobs.points[job.first + summary.fittest]
+            climbers.consider(k, fittest, values[summary.fittest])
+            mix(self.pull, 0.0, climbers.best_points[k], 1.0)
+            mix(self.pull, 1.0, point, -1.0)
+            step_from(self.box, point, point, self.pull, self.elitism)
+        self.jobs.plan(job, summary.size, 1)
         return True
 
     @inline
@@ -124,31 +142,44 @@ class Ring(Struct):
                 finite, total, squares = finite + 1, total + excess, squares + excess * excess
         if finite == 0:
             return False
-        summary.mean = least + total / finite
+        summary.middle = least + total / finite
         summary.spread = math.sqrt(max(0.0, squares / finite - (total / finite) ** 2))
         return True
 
     @inline
-    def steer(self, job: Job) -> float:
-        """Find the pull from the ranks, and turn the heading to it. Return how well they agreed."""
-        climbers, values, pull, size = (
-            self.climbers,
-            self.jobs.values[job.first : job.first + self.size()],
-            self.pull,
-            self.size(),
-        )
-        centre, heading = climbers.centres[job.k], climbers.headings[job.k]
-        # A lead is uniform on (-size, size), so its variance is size**2 / 3.
-        unit = math.sqrt(3.0 / size) / (size * climbers.radii[job.k])
-        for at in blocks(len(pull)):
-            write(pull, at, 0.0)
+    def weigh(self, values: Vector, summary: RingSummary) -> None:
+        """Weigh by rank, to a sum of 0 and a length of 1. Let the median bound the summary.
+
+        A few very bad values say nothing of how much there is to gain.
+        """
+        size, weights, total, squares = len(values), self.weights, 0.0, 0.0
         for i in range(size):
-            lead = 0
+            better = worse = 0
             for other in range(size):
-                lead += int(values[other] > values[i]) - int(values[other] < values[i])
-            for at in blocks(len(pull)):
+                better += values[other] < values[i]
+                worse += values[other] > values[i]
+            weights[i] = math.expm1(tuning.GREED * (worse - better) / size)
+            total, squares = total + weights[i], squares + weights[i] ** 2
+            if better == size // 2 and size >= tuning.MEDIAN_SAMPLE:
+                summary.middle = min(summary.middle, values[i])
+                lead = values[i] - values[summary.fittest]
+                summary.spread = min(summary.spread, tuning.SPREAD_PER_LEAD * lead)
+        unit = 1.0 / math.sqrt(squares - total * total / size + tuning.TINY)
+        for i in range(size):
+            weights[i] = (weights[i] - total / size) * unit
+
+    @inline
+    def steer(self, job: Job, size: int) -> float:
+        """Find the pull, and turn the heading to it. Return how well they agreed."""
+        climbers, pull = self.climbers, self.pull
+        centre, heading = climbers.centres[job.k], climbers.headings[job.k]
+        per_radius = 1.0 / climbers.radii[job.k]
+        for at in blocks(len(pull)):
+            summed = spread(0.0)
+            for i in range(size):
                 offset = read(self.jobs.points[job.first + i], at) - read(centre, at)
-                write(pull, at, fma(offset, lead * unit, read(pull, at)))
+                summed = fma(offset, self.weights[i], summed)
+            write(pull, at, summed * per_radius)
         agreement = dot(heading, pull) * math.sqrt(self.box.dim)
         mix(heading, tuning.PERSISTENCE, pull, math.sqrt(1.0 - tuning.PERSISTENCE**2))
         return agreement
@@ -161,11 +192,17 @@ class Ring(Struct):
         """
         if summary.is_faint:
             return tuning.FAINT_GROWTH
-        successes, values = 0, self.jobs.values[job.first : job.first + self.size()]
+        successes, values = 0, self.jobs.values[job.first : job.first + summary.size]
         for i in range(len(values)):
             successes += int(values[i] < before) + int(values[i] < after)
-        surplus = successes / (2 * len(values)) - self.target_success
-        return math.exp(self.pace * surplus + tuning.HEADING_GROWTH * summary.agreement)
+        rule = self.rule(job.k)
+        surplus = successes / (2 * len(values)) - rule.target
+        rate = rule.pace * surplus + rule.persistence * summary.agreement
+        if self.climbers.cooling[job.k]:
+            width = self.climbers.radii[job.k] / math.sqrt(self.box.dim)
+            rate *= (tuning.COOLING_WIDTH / width) ** tuning.COOLING_HASTE
+            rate = min(max(rate, -tuning.GREATEST_FALL), tuning.GREATEST_RISE)
+        return math.exp(rate)
 
     @inline
     def damping(self, k: int) -> float:
@@ -173,22 +210,24 @@ class Ring(Struct):
         return float(1.0 / (1.0 + tuning.STALL_DAMPING * self.climbers.stalls[k]))
 
     @inline
-    def settle(self, job: Job, summary: RingSummary, jitter: float) -> None:
-        climbers, jobs, k, row = self.climbers, self.jobs, job.k, self.size()
+    def settle(self, job: Job, summary: RingSummary, jitter: float, greatest_gain: float) -> None:
+        climbers, jobs, k, row = self.climbers, self.jobs, job.k, summary.size
         before, after = climbers.readings[k], jobs.value(job, row)
         growth = self.growth(job, summary, before, after if after < math.inf else -math.inf)
         # In 1-D no other variable averages a ripple out, so the best point is the best guide.
         is_greedy = self.box.dim == 1 or climbers.hinted[k]
         if after == math.inf or (is_greedy and jobs.value(job, summary.fittest) < after):
             row = summary.fittest
-        if climbers.hinted[k] and before < jobs.value(job, row) - tuning.AGREEMENT * jitter:
+        agreement = tuning.AGREEMENT * climbers.with_rounding(k, jitter)
+        if climbers.hinted[k] and before < jobs.value(job, row) - agreement:
             growth = tuning.FAILED_SHRINK
         else:
             copy(climbers.centres[k], jobs.points[job.first + row])
             climbers.take(k, jobs.value(job, row), jitter)
-        level, damping = climbers.levels[k], self.damping(k)
+        level, best, damping = climbers.levels[k], climbers.best_values[k], self.damping(k)
         gain = summary.spread * math.sqrt(self.box.dim) * damping  # The slope times the radius.
-        summit = level + tuning.RING_CURVATURE * (summary.mean - level) * damping - gain
-        climbers.summits[k] = min(level, 0.5 * (climbers.summits[k] + summit))
+        summit = level + tuning.RING_CURVATURE * (summary.middle - level) * damping - gain
+        summit = max(summit, min(climbers.former_summits[k], best - greatest_gain))
+        climbers.summits[k] = min(level, best, 0.5 * (climbers.summits[k] + summit))
         climbers.gains[k] = 0.5 * (climbers.gains[k] + gain) * min(growth, 1.0)
         climbers.set_radius(k, climbers.radii[k] * growth)

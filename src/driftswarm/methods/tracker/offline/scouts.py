@@ -27,7 +27,7 @@ def _far_apart(earlier: Matrix) -> Matrix:
 
 
 class Scouts(Struct):
-    """A scout starts from the best of a few random seeds, or from a hint.
+    """A scout starts from one of a few random seeds, or from a hint.
 
     It climbs until it nears a known summit or finds a new one. Its start is kept in `origins`.
     """
@@ -116,8 +116,15 @@ class Scouts(Struct):
         self.summits.epochs[k] = self.summits.epoch
 
     @inline
-    def plan_seeds(self, job: Job) -> None:
-        count = tuning.SEEDS if self.has_seeded else tuning.FIRST_SEEDS
+    def can_be_choosy(self) -> bool:
+        """While lost points hold the leader up, short rounds and high starts relieve it best."""
+        return self.summits.leader != NONE and self.jobs.losses < tuning.RARE_LOSSES
+
+    @inline
+    def plan_seeds(self, job: Job, doubt: float) -> None:
+        """A climb by rings costs more than one by lines, so it deserves a better start."""
+        count = tuning.SEEDS + int(tuning.RUGGED_SEEDS * doubt * self.can_be_choosy())
+        count = count if self.has_seeded else tuning.FIRST_SEEDS
         job.kind, job.k, self.has_seeded = SEEDS, self.climbers.enlist(), True
         for row in range(count):
             self.box.scatter(self.jobs.points[job.first + row], self.rng)
@@ -125,7 +132,7 @@ class Scouts(Struct):
 
     @inline
     def read_seeds(self, job: Job, best: float) -> None:
-        """Start from the best seed, unless the seeds show nothing but a plain."""
+        """Start from the most promising seed, unless the seeds show nothing but a plain."""
         values, finite, excess = self.jobs.values[job.first :], 0, 0.0
         fittest = place_of_least(values, job.end_row)
         value = values[fittest]
@@ -138,7 +145,29 @@ class Scouts(Struct):
         behind, spread = max(0.0, value - best), excess / finite
         self.summits.add_relief(behind + spread)
         radius = tuning.SCOUT_RADIUS * tuning.SCOUT_RADIUS_RANGE ** self.rng.uniform()
-        self.set_out(job.k, self.jobs.points[job.first + fittest], value, radius, spread)
+        row = self.most_promising(job) if self.can_be_choosy() else fittest
+        self.set_out(job.k, self.jobs.points[job.first + row], values[row], radius, spread)
+        self.climbers.cooling[job.k] = True
+
+    @inline
+    def most_promising(self, job: Job) -> int:
+        """The seed that is best for its distance from the known summits, which explain the near."""
+        climbers, values, dim = self.climbers, self.jobs.values[job.first :], self.box.dim
+        chosen, greatest = 0, -math.inf
+        for row in range(job.end_row):
+            seed, place = self.jobs.points[job.first + row], -0.5
+            for other in range(job.end_row):
+                place += values[other] <= values[row]
+            square = dim / 6.0  # No seed counts as more remote than two random points are.
+            for k in range(climbers.size):
+                if climbers.roles[k] == SUMMIT:
+                    square = min(square, squared_distance(climbers.centres[k], seed))
+            promise = tuning.REMOTENESS * 0.5 * dim * math.log(square + tuning.TINY) - math.log(
+                place
+            )
+            if promise > greatest and values[row] < math.inf:
+                chosen, greatest = row, promise
+        return chosen
 
     @inline
     def destination(self, k: int) -> int:
@@ -146,15 +175,16 @@ class Scouts(Struct):
         climbers, start = self.climbers, self.summits.origins[k]
         centre, level = climbers.centres[k], climbers.levels[k]
         close = tuning.SAME_HILL * self.summits.shift()
+        captured = tuning.CAPTURED if climbers.on_line[k] else tuning.RING_CAPTURED
         # By the triangle inequality, no summit beyond this is the one.
-        ratio = tuning.CAPTURED / (1.0 - tuning.CAPTURED)
+        ratio = captured / (1.0 - captured)
         farthest = max(ratio * climbers.distance(k, start), close)
         # A hinted scout gives way only to what has been measured.
         heights = climbers.levels if climbers.hinted[k] else climbers.summits
         for other in range(climbers.size):
             is_near = squared_distance(climbers.centres[other], centre) < farthest * farthest
             if rarely(is_near) and climbers.roles[other] == SUMMIT and heights[other] < level:
-                reach = max(tuning.CAPTURED * climbers.distance(other, start), close)
+                reach = max(captured * climbers.distance(other, start), close)
                 if climbers.distance(other, centre) < reach:
                     return other
         return NONE

@@ -44,8 +44,8 @@ class SummitSearch(Struct):
     @classmethod
     def of(cls, task: Task, capacity: int, choice: str) -> "SummitSearch":
         box, rng, dim = task.box, task.rng, task.box.dim
-        ring = 2 * tuning.MOST_PAIRS + 1
-        rows = max(min(dim, tuning.MOST_ROWS), ring, tuning.FIRST_SEEDS, population(dim))
+        ring, seeds = 2 * min(dim, tuning.MOST_PAIRS) + 1, tuning.SEEDS + tuning.RUGGED_SEEDS
+        rows = max(min(dim, tuning.MOST_ROWS), ring, seeds, tuning.FIRST_SEEDS, population(dim))
         jobs = Jobs.idle(rows, dim)
         summits = Summits.of(capacity, len(jobs.table), dim)
         parts: dict[str, Any] = {
@@ -69,19 +69,20 @@ class SummitSearch(Struct):
         k, job.purpose = self.planner.choose(jitter)
         job.k, job.looks = self.scouts.pop() if k == NONE else k, False
         if job.k == NONE:
-            self.scouts.plan_seeds(job)
+            self.scouts.plan_seeds(job, self.moves.doubt(True))
         elif job.purpose == RESTARTING:
-            self.restarts.plan_generation(job, self.best.present_value())
+            self.restarts.plan_generation(job)
         else:
             job.looks = summits.is_stale(job.k)
             if job.looks:
+                self.climbers.return_to_best(job.k)
                 copy(self.jobs.points[job.first - 1], self.climbers.centres[job.k])
             if job.looks and not self.cannot_wait(job):
                 job.kind = LOOK
                 self.jobs.plan(job, 0, 0)
             else:
                 if job.looks:
-                    summits.revisit(job.k, summits.likely_move(job.k))
+                    summits.revisit(job.k, summits.likely_move(job.k), jitter)
                 self.moves.begin(job, jitter)
         summits.set_busy(job.k, True)
         self.planner.charge(job.purpose, job.end_row - job.next_row)
@@ -96,7 +97,7 @@ class SummitSearch(Struct):
     def end_round(self, job: Job, serial: int, now: int) -> None:
         """Proposal number `serial` has completed a round. `now` counts the outcomes."""
         jobs = self.jobs
-        jobs.note_delay(serial if job.repeats > 0 else job.sent_at)
+        jobs.note_round(job, serial)
         job.next_row = job.end_row
         while True:
             self.resume(job, now)
@@ -112,13 +113,17 @@ class SummitSearch(Struct):
             self.scouts.read_seeds(job, best.present_value())
         elif job.kind == GENERATION:
             finder = self.restarts.read_generation(job, best.present_value())
+            if self.restarts.has_freed_leader:
+                self.moves.distrust_lines()
             if finder != NONE:
                 best.owner = self.summits.leader = finder
         else:
             looked = job.looks
             if looked:
                 self.read_look(job)
-            goes_on = job.kind != LOOK and self.moves.resume(job, jitter)
+            goes_on = job.kind != LOOK and self.moves.resume(
+                job, jitter, self.summits.greatest_gain()
+            )
             if looked or not goes_on:
                 self.offer_centre(k, now)
             if goes_on:
@@ -159,7 +164,7 @@ class SummitSearch(Struct):
             summits.epochs[k] = summits.epoch
             return
         if job.kind == LOOK:
-            summits.revisit(k, summits.displacement(k, value))
+            summits.revisit(k, summits.displacement(k, value), self.detector.jitter())
         summits.reassess(k, value, self.detector.jitter())
 
     @inline
@@ -173,6 +178,7 @@ class SummitSearch(Struct):
                 climbers.roles[k] = FREE
             elif leads or self.scouts.has_arrived(k):
                 summits.admit(k)
+        climbers.cooling[k] &= not self.scouts.has_arrived(k)
         if climbers.roles[k] == SUMMIT:
             survivor = summits.merge(k)
         if best.owner != NONE and climbers.roles[best.owner] == FREE:
@@ -185,9 +191,8 @@ class SummitSearch(Struct):
         """After a jump, the jobs under way are void. After a lapse they go on."""
         self.summits.end_epoch(jumped)
         self.epoch_start = self.jobs.proposals
-        if jumped or not self.restarts.is_busy:
-            self.restarts.is_busy = False
-            self.restarts.end()
+        self.moves.end_epoch()
+        self.restarts.end_epoch(jumped)
         if self.detector.jitter() > 0.0:
             self.expire_best()
         elif jumped:

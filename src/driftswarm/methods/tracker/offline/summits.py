@@ -11,6 +11,7 @@ from driftswarm.methods.tracker.offline import tuning
 from driftswarm.methods.tracker.offline.averages import RobustMean
 from driftswarm.methods.tracker.offline.climbers import FREE, SUMMIT, Climbers
 from driftswarm.methods.tracker.offline.jobs import NONE
+from driftswarm.methods.tracker.offline.severity import Severity
 from driftswarm.parts.detection import differs
 
 DEVIATION_PER_MEAN_SIZE = math.sqrt(math.pi / 2)  # Of a normal variable about 0.
@@ -27,20 +28,6 @@ def expected_improvement(lead: float, error: float) -> float:
     return _AT_ZERO * error * (reach * reach) * (reach * reach)
 
 
-class Severity(Struct):
-    """How far a summit moves, and how much its value changes, in one kind of event."""
-
-    shift: RobustMean
-    volatility: RobustMean
-
-    @classmethod
-    def unknown(cls) -> "Severity":
-        return cls(
-            shift=RobustMean(memory=tuning.SHIFT_MEMORY),
-            volatility=RobustMean(memory=tuning.VOLATILITY_MEMORY),
-        )
-
-
 class Summits(Struct):
     """An epoch ends with a jump, or with a lapse of time. A summit is stale until it is revisited.
 
@@ -54,11 +41,10 @@ class Summits(Struct):
     travels: Vector
     wanders: Vector
     slopes: Vector  # The gain that a unit of displacement leaves.
-    origins: Rows  # These five describe the start of this epoch's visit.
+    origins: Rows  # These four describe the start of this epoch's visit.
     absences: Ints
     displacements: Vector
     arrivals: Vector
-    former_summits: Vector
     jump: Severity
     lapse: Severity
     relief: RobustMean  # How much worse than the best a random point is.
@@ -88,7 +74,6 @@ class Summits(Struct):
             absences=np.zeros(count, np.int64),
             displacements=np.zeros(count),
             arrivals=np.zeros(count),
-            former_summits=np.zeros(count),
             jump=Severity.unknown(),
             lapse=Severity.unknown(),
             relief=RobustMean(memory=tuning.RELIEF_MEMORY),
@@ -96,13 +81,18 @@ class Summits(Struct):
 
     @inline
     def shift(self) -> float:
-        shift = self.jump.shift
-        return max(shift.mean, tuning.FINEST_RADIUS) if shift.count else tuning.FIRST_SHIFT
+        is_known = self.jump.shifts.count > 0
+        return max(self.jump.short_shift, tuning.FINEST_RADIUS) if is_known else tuning.FIRST_SHIFT
 
     @inline
     def volatility(self) -> float:
         volatility = self.jump.volatility
         return volatility.mean if volatility.count else tuning.FIRST_VOLATILITY * self.relief.mean
+
+    @inline
+    def greatest_gain(self) -> float:
+        """The most that a ring may promise. Its values spread far more on ripples and cliffs."""
+        return tuning.MOST_GAIN * self.volatility() if self.jump.volatility.count else math.inf
 
     @inline
     def add_relief(self, sample: float) -> None:
@@ -136,7 +126,7 @@ class Summits(Struct):
                     worst = other
             self.drop(worst)
         climbers.roles[k], climbers.hinted[k], self.absences[k] = SUMMIT, False, 0
-        self.travels[k], self.wanders[k] = self.travel, self.wander
+        self.travels[k], self.wanders[k], self.displacements[k] = self.travel, self.wander, 0.0
         self.slopes[k] = climbers.gains[k] / climbers.radii[k]
         self.count, self.ranked_for = self.count + 1, math.nan
 
@@ -146,9 +136,10 @@ class Summits(Struct):
         climbers, shift = self.climbers, self.shift()
         for other in range(climbers.size):
             reach = min(climbers.radii[k], climbers.radii[other]) + shift
+            yields = not self.is_stale(other) and climbers.summits[other] < climbers.summits[k]
+            reach = max(reach, tuning.ABSORBED * climbers.radii[k] * yields)
             near = squared_distance(climbers.centres[other], climbers.centres[k]) < reach * reach
             if near and other != k and climbers.roles[other] == SUMMIT:
-                yields = not self.is_stale(other) and climbers.summits[other] < climbers.summits[k]
                 self.drop(k if yields else other)
                 return other if yields else k
         return k
@@ -163,19 +154,33 @@ class Summits(Struct):
         is_unchanged = value < math.inf and not differs(self.climbers.readings[k], value)
         return 0.0 if is_unchanged else self.likely_move(k)
 
+    @inline
+    def unexplained_move(self, k: int) -> float:
+        """How much farther climber k went on its last visit than its summit can have moved.
+
+        That is 0 once it is on the true summit. Otherwise it is on a ridge or in a ripple, and
+        the summit is probably about as far off again.
+        """
+        centre = self.climbers.centres[k]
+        square = squared_distance(centre, self.origins[k]) - self.displacements[k] ** 2
+        most = tuning.MOST_UNEXPLAINED if self.absences[k] else tuning.FIRST_UNEXPLAINED
+        return math.sqrt(min(max(square, 0.0), most * most * len(centre)))
+
     @kernel
-    def revisit(self, k: int, moved: float) -> None:
+    def revisit(self, k: int, moved: float, jitter: float) -> None:
         """Begin this epoch's visit to summit k, and widen its search to match the move."""
         climbers = self.climbers
+        is_telling = self.after_jump and moved > 0.0 and jitter == 0.0  # Noise moves a climber too.
+        unexplained = self.unexplained_move(k) if is_telling else 0.0
         copy(self.origins[k], climbers.centres[k])
         self.absences[k], self.displacements[k] = self.epoch - self.epochs[k], moved
-        self.arrivals[k], self.former_summits[k] = math.inf, climbers.summits[k]
+        self.arrivals[k], climbers.former_summits[k] = math.inf, climbers.summits[k]
         self.epochs[k], self.travels[k], climbers.moves[k] = self.epoch, self.travel, 0
         is_slight = moved < tuning.SLIGHT_MOVE * climbers.radii[k]
         climbers.stalls[k] *= tuning.STALLS_KEPT if is_slight else 0.0
         if climbers.on_line[k] or not is_slight:
             climbers.forget_heading(k)
-        climbers.set_radius(k, math.hypot(climbers.radii[k], moved))
+        climbers.set_radius(k, math.sqrt(climbers.radii[k] ** 2 + moved**2 + unexplained**2))
         climbers.gains[k] = math.hypot(climbers.gains[k], self.slopes[k] * moved)
 
     @inline
@@ -206,17 +211,19 @@ class Summits(Struct):
                 slope = max(0.0, self.arrivals[k] - climbers.summits[k]) / moved
                 self.slopes[k] = 0.5 * (self.slopes[k] + slope)
             if self.absences[k] == 1:
-                severity.shift.add(climbers.distance(k, self.origins[k]))
-                change = abs(climbers.summits[k] - self.former_summits[k])
-                severity.volatility.add(DEVIATION_PER_MEAN_SIZE * change)
+                change = abs(climbers.summits[k] - climbers.former_summits[k])
+                distance = climbers.distance(k, self.origins[k])
+                severity.add(distance, DEVIATION_PER_MEAN_SIZE * change)
+        severity.review()
         self.epoch, self.after_jump, self.ranked_for = self.epoch + 1, jumped, math.nan
-        self.travel += (self.shift() if jumped else self.lapse.shift.mean) ** 2
+        self.travel += (self.shift() if jumped else self.lapse.shifts.mean) ** 2
         self.wander += (self.volatility() if jumped else self.lapse.volatility.mean) ** 2
 
     @kernel
     def rank(self, best: float, climb_cost: float) -> None:
         """Find the most improvement for an evaluation now, and the most need of upkeep."""
         climbers, greatest_need = self.climbers, tuning.LEAST_NEED
+        greatest_gain = self.greatest_gain()
         per_shift, future = self.shift() ** -2, tuning.HORIZON * self.volatility() ** 2
         per_climb, per_look = 1.0 / climb_cost, 1.0 / (1.0 + tuning.CLIMBS_PER_LOOK * climb_cost)
         self.urgent, self.urgency, self.neglected, self.ranked_for = NONE, 0.0, NONE, best
@@ -226,6 +233,7 @@ class Summits(Struct):
             is_spent = radius <= tuning.FINEST_RADIUS or climbers.levels[k] == math.inf
             if climbers.roles[k] != SUMMIT or climbers.busy[k] or (is_spent and absence == 0):
                 continue
+            gain = gain if climbers.on_line[k] else min(gain, greatest_gain)
             lead, variance = best - climbers.summits[k], self.wander - self.wanders[k]
             improvement = expected_improvement(lead, math.sqrt(variance) + tuning.GAIN_ERROR * gain)
             urgency = improvement * (per_look if absence else per_climb)
