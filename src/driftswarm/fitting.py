@@ -52,7 +52,9 @@ def _least_squares(
     result = minimize(function, bounds, x0=x0, **options)  # type: ignore[arg-type]
     _, record, space = source = vars(result)["_source"]
     estimate, variables = function.link.covariance, record.best_variables
-    covariance = estimate(variables, result.fun) if estimate and record.has_answer else None
+    is_exact = record.has_answer and result.fun_error == 0.0  # Noise makes nonsense of differences.
+    with np.errstate(all="ignore"):
+        covariance = estimate(variables, result.fun) if estimate and is_exact else None
     if covariance is None:
         covariance = np.full((len(variables),) * 2, math.nan)
         remarks = ["there are no standard errors, as no Jacobian was measured near x"]

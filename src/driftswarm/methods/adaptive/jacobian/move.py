@@ -157,7 +157,8 @@ class JacobianMove(Move):
         if self.searches == self.resumes_at:
             self.polished = math.inf
         self.end_search()
-        self.conclude(has_gained or self.is_polishing or self.searches == 1)
+        with np.errstate(all="ignore"):
+            self.conclude(has_gained or self.is_polishing or self.searches == 1)
 
     def end_search(self) -> None:
         self.descent.phase, self.descent.kept_merit = ENDED, math.inf
