@@ -128,7 +128,7 @@ class Case:
         rng, truth = np.random.default_rng([seed, *name.encode()]), np.array(truth, float)
         self.times = np.linspace(*times)
         self.data = self.curve(self.times, *truth) + noise * rng.normal(size=len(self.times))
-        tight = dict.fromkeys(("ftol", "xtol", "gtol"), 1e-14)
+        tight = dict.fromkeys(("ftol", "xtol", "gtol"), 1e-14) | {"max_nfev": 10_000}
         self.best = scipy.optimize.least_squares(self.residuals, truth, x_scale="jac", **tight)
         self.goal = 2 * self.best.cost * (1 + CLOSE)
         far = np.maximum(abs(truth), abs(self.best.x)) * 10 ** rng.uniform(0.5, 1.5, len(truth))

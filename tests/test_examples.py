@@ -33,7 +33,8 @@ def test_the_tracker_loses_under_half_as_much_solar_energy_as_hill_climbing(tmp_
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/optimising.md", "docs/plants.md", "docs/tracking.md"]
+    "page",
+    ["README.md", "docs/fitting.md", "docs/optimising.md", "docs/plants.md", "docs/tracking.md"],
 )
 def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path):
     text = (ROOT / page).read_text(encoding="utf-8")
