@@ -174,6 +174,7 @@ def others(seeds):
     sphere = functools.partial(real, SMOOTH["sphere"], 5)
     tables = [*mixed_problems.tables("HPOLib"), *mixed_problems.tables("NASBench201")]
     families = dict(mixed_problems.FAMILIES)
+    families["three models"] = families.pop("three models, with `when`")
     del families["three models, without"]
     makers = {name: functools.partial(mixed, family) for name, family in families.items()}
     makers["tuning tables"] = functools.partial(mixed, lambda seed: tables[seed % len(tables)])
