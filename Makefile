@@ -14,8 +14,7 @@ TESTS ?= -n 2
 .PHONY: demo test test-oldest newest-numba bench
 
 demo: $(VENV)/installed
-	$(BIN)/driftswarm run ladabpso moving-peaks --runs 10
-	$(BIN)/driftswarm run dpsola sphere --problem dim=150 --runs 3
+	$(BIN)/python examples/demo.py
 
 test: $(VENV)/installed-test
 	$(BIN)/ruff check .

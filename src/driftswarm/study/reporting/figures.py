@@ -48,7 +48,10 @@ def error_over_time(grid: Grid) -> Figure:
         count_evaluations(axes)
         axes.set_ylabel("Current error")
 
-    caption = f"The first {DETAILED_ENVIRONMENTS} environments: the mean of {_over_runs(grid)}."
+    cell = grid.samples[0].cell
+    is_whole = cell.max_evals <= DETAILED_ENVIRONMENTS * (cell.period or 0)
+    span = "The whole run" if is_whole else f"The first {DETAILED_ENVIRONMENTS} environments"
+    caption = f"{span}: the mean of {_over_runs(grid)}."
     return panels.figure("error-over-time", "Error over time", caption, grid.rows, draw, colours)
 
 
