@@ -117,7 +117,7 @@ class Without(ds.Adaptive):
 def ablation(budgets=(300, 1000, 5000, 20_000), instances=15):
     methods = {"adaptive": ds.Adaptive()}
     methods |= {kind: ds.Adaptive(steering=kind) for kind in ("prior", "random")}
-    moves = ("bfgs", "cma-es", "coordinate", "shade")
+    moves = ("bfgs", "cma-es", "coordinate")
     methods |= {f"Without {move}": Without(move=move) for move in moves}
     timing.print_heading("", *(f"{budget:,}" for budget in budgets), "Applications solved")
     for name, method in methods.items():

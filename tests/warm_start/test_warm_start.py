@@ -76,7 +76,8 @@ def test_stale_values_are_not_believed(method, space):
 def test_rows_that_still_hold_cost_nothing():
     rows = [{"x0": x, "fun": (x - 1) ** 2} for x in range(-5, 4)]
     result = ds.minimize(lambda x: (x[0] - 1) ** 2, [ds.Integer(-5, 5)], warm_start=rows, rng=0)
-    assert sorted(result.trials["x0"]) == [1, 4, 5]
+    assert sorted(set(result.trials["x0"])) == [1, 4, 5]
+    assert result.nfev == 4  # One of them again, as a check for noise.
 
 
 @pytest.mark.parametrize("method", ["adaptive", "tracker", ds.PSO(particles=2)])

@@ -22,7 +22,6 @@ from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
 from driftswarm.methods.adaptive.line_search import LineSearch
 from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
-from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.tickets import Tickets
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.cma_es import CMAES
@@ -178,18 +177,6 @@ def test_bisection_frees_each_variable_from_its_own_traps():
     np.testing.assert_allclose(board.best, LOWEST, atol=0.005)
 
 
-def test_shade_reaches_the_lowest_step_of_a_staircase():
-    population, point = SHADE.within(BOX, Random.seeded(0), 20), padded(DIM)
-    population.restart(20)
-    for _ in range(100):
-        for _ in range(20):
-            member = population.propose(point)
-            assert 0 <= point.min() <= point.max() <= 1
-            population.accept(member, point, np.floor(100 * abs(point - LOWEST)).sum())
-        population.learn()
-    np.testing.assert_allclose(population.members[population.order[0]], LOWEST, atol=0.01)
-
-
 def test_jumps_move_one_variable_by_a_cauchy_law_cut_off_at_the_walls():
     jumps, points = (
         Coordinates.within(BOX, Random.seeded(0), np.full(DIM, 0.016), 8),
@@ -219,16 +206,14 @@ def test_jumps_that_paid_are_tried_together():
 
 def test_the_automaton_pursues_the_best_gain_for_each_evaluation():
     automaton = PursuitAutomaton.of_kind("automaton", Random.seeded(0), np.zeros(DIM))
-    automaton.probabilities[:] = 0.2
+    automaton.probabilities[:] = 0.25
     automaton.gains[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 2, 3, 0.6
     automaton.uses[[CMA_MOVE, BFGS_MOVE, COORDINATE_MOVE]] = 9, 29, 1
     automaton.end_round(0.0, USUAL_DESCENT)
-    # 0.7 * 0.2 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
-    np.testing.assert_allclose(automaton.probabilities, [0.4286, 0.146, 0.143, 0.1415, 0.1424])
+    # 0.7 * 0.25 + 0.3 * (0.1 * prior + 0.9 for CMA-ES)
+    np.testing.assert_allclose(automaton.probabilities, [0.4654, 0.1816, 0.1765, 0.178])
     automaton.penalize(CMA_MOVE)
-    np.testing.assert_allclose(
-        automaton.probabilities * 0.69998, [0.12858, 0.146, 0.143, 0.1415, 0.1424]
-    )
+    np.testing.assert_allclose(automaton.probabilities * 0.67422, [0.13962, 0.1816, 0.1765, 0.178])
 
 
 def test_the_roulette_passes_over_closed_moves():
@@ -236,4 +221,4 @@ def test_the_roulette_passes_over_closed_moves():
     automaton.is_open[[BFGS_MOVE, MIXED_MOVE]] = False
     counts = np.bincount([automaton.choose() for _ in range(4000)])
     assert counts[BFGS_MOVE] == 0
-    assert counts / 4000 == pytest.approx([0.775, 0, 0.125, 0, 0.1], abs=0.025)
+    assert counts / 4000 == pytest.approx([0.872, 0, 0, 0.128], abs=0.025)

@@ -11,7 +11,7 @@ MAX_VARIABLES = 10_000  # BFGS holds a square matrix: 800 MB at this size.
 
 
 class Adaptive(Method):
-    """An automaton chooses among CMA-ES, BFGS, SHADE and coordinate moves."""
+    """An automaton chooses among BFGS, CMA-ES and coordinate moves."""
 
     name = "adaptive"
     skips_repeats = True

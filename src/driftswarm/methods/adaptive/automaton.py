@@ -11,18 +11,12 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Flags, Struct, Vector
 from driftswarm.engine.random import Random
 
-MOVES = ("cma-es", "bfgs", "shade", "mixed", "coordinate")
-CMA_MOVE, BFGS_MOVE, SHADE_MOVE, MIXED_MOVE, COORDINATE_MOVE = range(len(MOVES))
+MOVES = ("cma-es", "bfgs", "mixed", "coordinate")
+CMA_MOVE, BFGS_MOVE, MIXED_MOVE, COORDINATE_MOVE = range(len(MOVES))
 
-PRIOR = (0.62, 0.2, 0.1, 0.05, 0.08)
-OPENING = (
-    0.02,
-    0.97,
-    0.002,
-    0.05,
-    0.008,
-)  # If the problem is smooth, nothing is quicker than BFGS.
-WHOLE_OPENING = (0.2, 0.4, 0.02, 0.2, 0.38)  # But it cannot move integers and choices.
+PRIOR = (0.68, 0.22, 0.05, 0.1)
+OPENING = (0.02, 0.97, 0.05, 0.01)  # If the problem is smooth, nothing is quicker than BFGS.
+WHOLE_OPENING = (0.2, 0.4, 0.2, 0.4)  # But it cannot move integers and choices.
 # A gain earns nothing below this share of the best value, or of CMA-ES's lag behind it. On a
 # plateau, such gains are a simulation's noise.
 NEGLIGIBLE = 1e-6
@@ -32,7 +26,7 @@ USUAL_DESCENT, CEDING, MOST_TAKEN, MOST_CEDED = 0.75, 4.0, 0.13, 0.45
 REWARD_RATE, RETURN_RATE = 0.3, 0.05
 # A winner's share beyond the prior. It fades over a long run of wins, which is more often a crawl
 # than a sprint, and would starve the moves that could overtake it.
-PRIZE, FADING_WINS = (0.9, 0.9, 0.9, 0.9, 0.5), 100.0
+PRIZE, FADING_WINS = (0.9, 0.9, 0.9, 0.5), 100.0
 JUMPS_HANDICAP = 3.0  # Jumps gain easily from any unfinished point, but not for long.
 PENALTY = 0.3  # The share of its probability that a penalised move keeps.
 SPARED = 0.3  # Below this there is no penalty, or a move whose searches end quickly would starve.

@@ -20,7 +20,8 @@ POLISHING_PROBE, GUIDED_PROBE = 1e-4, 0.01  # At the best point; at x0, or besid
 NEIGHBOURS = 0.7  # With whole variables, the share of runs that begin beside the best point.
 # A run is given up when it trails the best value by so many times what a step gains, but only
 # after so many steps for each variable.
-HOPELESS_PACES, GRACE = 5.0, 0.4
+HOPELESS_PACES, GRACE = 15.0, 0.4
+MOST_FOLLOWS = 3.0  # A step after which it follows teaches it nothing, so then it starts afresh.
 DESCENT_RATE = 0.25
 # A wide range often stands for an unknown magnitude, which a variable's nearness to a wall or to
 # the centre betrays. So a first probe is at most this share of that distance.
@@ -37,6 +38,7 @@ class LocalRuns(Struct):
     wanted: int = 0  # Scattered points still to be proposed.
     is_sampling: bool = False
     leads: bool = True  # The run has held the best point.
+    follows: int = 0  # Steps in a row after which it went to another move's point.
     descent: float = (
         USUAL_DESCENT  # The share of its way down to the best value that a scattered start goes.
     )
@@ -100,8 +102,8 @@ class LocalRuns(Struct):
         self.leads = lag <= 0.0 or (self.leads and not has_whole)
         is_hopeless = lag > HOPELESS_PACES * bfgs.pace and bfgs.steps > board.box.dim * GRACE
         if not bfgs.has_ended() and (self.leads or not is_hopeless):
-            if self.leads and not bfgs.on_line and bfgs.steps > 0 and lag > bfgs.gain:
-                bfgs.follow(board.best, board.best_value)
+            if self.leads and not bfgs.on_line and bfgs.steps > 0:
+                self.keep_up(lag)
             return False
         if board.best_value < self.start_value and is_feasible(self.start_value):
             descent = 0.0 if bfgs.is_blocked else 1.0 - lag / (self.start_value - board.best_value)
@@ -116,3 +118,14 @@ class LocalRuns(Struct):
             self.sample(SAMPLES)
         self.polished = board.best_value
         return True
+
+    @inline
+    def keep_up(self, lag: float) -> None:
+        """Go to the best point, if that is further ahead than a step."""
+        board = self.board
+        self.follows = self.follows + 1 if lag > self.bfgs.gain else 0
+        if self.follows > MOST_FOLLOWS:
+            self.follows = 0
+            self.begin_at(board.best, board.best_value, POLISHING_PROBE, True)
+        elif self.follows > 0:
+            self.bfgs.follow(board.best, board.best_value)

@@ -18,7 +18,6 @@ from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
-from driftswarm.methods.adaptive.shade import SHADE
 from driftswarm.methods.adaptive.state import AdaptiveState
 from driftswarm.methods.adaptive.tickets import Round, Tickets
 
@@ -30,8 +29,7 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
     """With `particles`, every batch has so many points."""
     box, rng, dim, fills_batches = task.box, task.rng, task.box.dim, particles is not None
     particles = particles or 8 * min(1 + dim // 25, 4)
-    tickets, shade = Tickets(), SHADE.within(box, rng, MAX_POPULATION // 2)
-    shade.begin(12 + 3 * dim // 2, task.earlier)
+    tickets = Tickets()
     guess = padded(dim) if task.x0 is None else as_row(task.x0)
     fields, reals = task.ticket_fields(particles), np.flatnonzero(task.steps == 0)
     board = Blackboard(
@@ -54,6 +52,7 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
             board=board,
             cma=cma,
             model=QuadraticModel.of(cma),
+            start=padded(dim),
             least_population=int(4 + 3 * math.log(dim)),
             batch_size=particles,
         ),
@@ -64,8 +63,6 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
             round=Round(tickets=tickets),
             start=padded(dim),
         ),
-        shade=shade,
-        shade_round=Round(tickets=tickets),
         coordinates=coordinates,
         bisection=Bisection.along(board, reals),
         jacobian=jacobian,

@@ -14,12 +14,11 @@ from driftswarm.methods.adaptive.automaton import (
     MIXED_MOVE,
     MOVES,
     NEGLIGIBLE,
-    SHADE_MOVE,
     PursuitAutomaton,
 )
 from driftswarm.methods.adaptive.bfgs import MAX_PROBE
 from driftswarm.methods.adaptive.bisection import Bisection
-from driftswarm.methods.adaptive.cma_runs import FIRST_WIDTH, HOPELESS_SPREADS, WIDTH, CMARuns
+from driftswarm.methods.adaptive.cma_runs import FIRST_WIDTH, WIDTH, CMARuns
 from driftswarm.methods.adaptive.coordinates import Coordinates
 from driftswarm.methods.adaptive.line_search import MOST_AT_ONCE
 from driftswarm.methods.adaptive.local_runs import GUIDED_PROBE, LocalRuns
@@ -31,8 +30,7 @@ from driftswarm.methods.adaptive.move import (
     proposal_of,
     show,
 )
-from driftswarm.methods.adaptive.shade import SHADE
-from driftswarm.methods.adaptive.tickets import Round, Tickets, index_of, move_of, serial_of
+from driftswarm.methods.adaptive.tickets import Tickets, index_of, move_of, serial_of
 from driftswarm.parts.algebra import rounding
 
 # In a ticket, in place of an action.
@@ -60,8 +58,6 @@ class AdaptiveState(TicketState):
     board: Blackboard
     cma_runs: CMARuns
     local_runs: LocalRuns
-    shade: SHADE
-    shade_round: Round
     coordinates: Coordinates
     bisection: Bisection
     jacobian: Move
@@ -96,7 +92,6 @@ class AdaptiveState(TicketState):
         automaton.is_open[BFGS_MOVE] = (
             self.jacobian.is_open if is_replaced else self.local_runs.is_open()
         )
-        automaton.is_open[SHADE_MOVE] = self.shade.count < self.shade.size
         automaton.is_open[MIXED_MOVE] = self.mixed.is_open
         move = COORDINATE_MOVE if self.coordinates.kept > 1 else automaton.choose()
         if move == MIXED_MOVE:
@@ -108,9 +103,6 @@ class AdaptiveState(TicketState):
             index = self.cma_runs.cma.send(point)
         elif move == BFGS_MOVE:
             index = self.local_runs.send(point)
-        elif move == SHADE_MOVE:
-            self.shade_round.send()
-            index = self.shade.propose(point)
         elif self.coordinates.kept < 2 and self.rng.uniform() * self.box.dim < len(
             self.bisection.axes
         ):
@@ -177,8 +169,6 @@ class AdaptiveState(TicketState):
             self.bisection.accept(index, point, value)
             if value < self.reviewed_value:
                 self.coordinates.keep(self.bisection.axes[index], point)
-        elif move == SHADE_MOVE and self.shade_round.receives(serial):
-            self.shade.accept(index, point, value)
         elif move == COORDINATE_MOVE and value < self.reviewed_value:
             self.coordinates.keep(index, point)
         if value < self.board.best_value:
@@ -259,26 +249,12 @@ class AdaptiveState(TicketState):
             local.bfgs.at_once = MOST_AT_ONCE if is_parallel else 1
             if local.learn():
                 self.automaton.penalize(BFGS_MOVE)
-        if self.shade.count == self.shade.size and self.shade_round.is_over():
-            self.tend_shade()
         waiting = WAITS_IN_A_ROUND * max(self.tickets.delay - self.batch_size, 0.0)
         if self.automaton.used >= self.automaton.round_length + waiting:
             lag = cma.level - best if is_feasible(cma.level) else 0.0
             self.automaton.end_round(NEGLIGIBLE * max(lag, abs(best)), local.descent)
             if len(self.bisection.axes) == 0:  # With no real variable, it only scatters points.
                 local.sample(2)
-
-    @kernel
-    def tend_shade(self) -> None:
-        """A population that has drawn together gives way to a larger one."""
-        shade = self.shade
-        shade.learn()
-        self.shade_round.begin()
-        least = shade.values[shade.order[0]]
-        spread = shade.values[shade.order[shade.size // 2]] - least
-        lag = least - self.board.best_value if is_feasible(least) else 0.0
-        if least == math.inf or spread <= max(rounding(least), lag / HOPELESS_SPREADS):
-            shade.restart(3 * shade.size // 2)
 
     def action_probabilities(self) -> dict[str, float]:
         names = dict(enumerate(MOVES)) | {MIXED_MOVE: self.mixed.name * self.mixed.is_active}
