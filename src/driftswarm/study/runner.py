@@ -18,7 +18,7 @@ from driftswarm.problems.function import NOISY
 from driftswarm.scoring import StagedRun
 from driftswarm.study import indicators, modules, replay
 from driftswarm.study.entries import build_method, build_problem
-from driftswarm.study.plan import Cell, Plan
+from driftswarm.study.plan import Cell, Entry, Plan
 from driftswarm.study.play import TASK_SECONDS, Played, play_some
 from driftswarm.study.store import Store
 
@@ -33,8 +33,12 @@ class _Origin(NamedTuple):
     token: str
 
 
-def _work(origin: _Origin, task: Task | replay.Evidence | Cell) -> list[Played] | bool:
-    """What a worker does: play runs, check stored ones, or try a cell's problem for noise."""
+class _Compile(NamedTuple):
+    method: Entry
+
+
+def _work(origin: _Origin, task: Task | replay.Evidence | Cell | _Compile) -> list[Played] | bool:
+    """A worker plays runs, checks stored ones, tries a problem for noise, or compiles a method."""
     if (origin.version, origin.source) != (__version__, modules.PACKAGE_DIGEST):
         raise ValueError(
             f"a worker has driftswarm {__version__} with sources {modules.PACKAGE_DIGEST}, and the "
@@ -42,9 +46,15 @@ def _work(origin: _Origin, task: Task | replay.Evidence | Cell) -> list[Played] 
         )
     modules.begin_study(origin.token)
     with modules.noting_imports(), contextlib.suppress(SystemExit):  # Runs report their own.
-        if isinstance(task, Cell):
-            return replay.is_noisy(task)
-        return replay.holds(task) if isinstance(task, replay.Evidence) else play_some(task)
+        match task:
+            case Cell():
+                return replay.is_noisy(task)
+            case replay.Evidence():
+                return replay.holds(task)
+            case _Compile():
+                StagedRun(Sphere(dim=2), build_method(task.method), max_evals=1).play()
+            case _:
+                return play_some(task)
     return False
 
 
@@ -82,15 +92,13 @@ class _Queue:
         self.returned += (task[start : start + self._size] for start in starts)
 
 
-def _compile(cells: list[Cell]) -> None:
-    """Fill the cache of compiled code once, or else every worker would. Runs report any fault."""
+def _compile(cells: list[Cell], pool: Pool) -> None:
+    """Have one worker compile each method, or else every worker would. Runs report any fault."""
     for problem in {cell.problem.name: cell.problem for cell in cells}.values():
         with contextlib.suppress(Exception):
             build_problem(problem, 0).fresh()
-    for method in {cell.method.name: cell.method for cell in cells}.values():
-        if not method.is_users:
-            with contextlib.suppress(Exception):
-                StagedRun(Sphere(dim=2), build_method(method), max_evals=1).play()
+    methods = {cell.method.name: cell.method for cell in cells if not cell.method.is_users}
+    list(pool.run(map(_Compile, methods.values())))
 
 
 @contextlib.contextmanager
@@ -158,7 +166,7 @@ def complete(plan: Plan, store: Store, workers: Workers, progress: bool) -> int:
         count, finished = sum(len(runs) for _, runs in missing), 0
         evaluations = sum(cell.max_evals * len(runs) for cell, runs in missing)
         line = bar.add_task("Compiling", total=evaluations)
-        _compile([cell for cell, _ in missing])
+        _compile([cell for cell, _ in missing], pool)
         bar.reset(line, description=f"0 of {count:,} runs")
         queue = _Queue(missing)
         while queue:
