@@ -90,6 +90,16 @@ def test_what_each_part_adds_follows_from_the_runs(runs, expected):
     assert [row[-1] for row in table.rows[1:]] == expected
 
 
+def test_the_demo_has_cells_of_both_reproductions():
+    def keys(name):
+        return {cell.key for cell in paper_named(name).plan(False, None).cells}
+
+    cells = paper_named("demo").plan(False, None).cells
+    theirs = {cell.key for cell in cells if cell.method.name not in ("tracker", "adaptive")}
+    assert len(theirs) == 10
+    assert theirs <= keys("ladabpso") | keys("dpsola")
+
+
 def test_the_rules_of_agreement():
     assert [ladabpso.RULE.agrees(ours, 10) for ours in (6.4, 6.6, 13.4, 13.6)] == [0, 1, 1, 0]
     assert [dpsola.RULE.agrees(ours, 1) for ours in (0, 0.009, 0.011, 99, 101)] == [0, 0, 1, 1, 0]

@@ -8,7 +8,7 @@ from driftswarm.cli.study import Out, Scheduler, WorkerCount, chosen_workers, sh
 
 
 def reproduce(
-    paper: Annotated[str, typer.Argument(help="ladabpso, dpsola or cec2027.")],
+    paper: Annotated[str, typer.Argument(help="ladabpso, dpsola, cec2027 or demo.")],
     out: Out,
     quick: Annotated[bool, typer.Option("--quick", help="A small sample.")] = False,
     runs: Annotated[int | None, typer.Option(help="Runs in a cell, if not the paper's.")] = None,

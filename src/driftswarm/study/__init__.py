@@ -48,8 +48,9 @@ def reproduce(
 ) -> "Report":
     """Run the experiments of "ladabpso" or "dpsola" beside the printed figures, or "cec2027".
 
-    `quick` takes a sample, and `runs` sets the runs in each cell. `methods` are further entrants
-    for "cec2027": built-in names, or your own as "module:name".
+    "demo" is a few cells of both papers, beside our methods. `quick` takes a sample, and `runs`
+    sets the runs in each cell. `methods` are further entrants for "cec2027": built-in names, or
+    your own as "module:name".
     """
     from driftswarm.study import papers
 

@@ -57,27 +57,27 @@ PLUS = Mending(
 )
 
 
-def _problem(function: str, moved: bool = False) -> Entrant:
+def problem(function: str, moved: bool = False) -> Entrant:
     label = FUNCTIONS[function].label
     return entrant("problem", function, label, {}, moved=moved, max_evals=EVALUATIONS)
 
 
-def _method(key: Key, labelled_by_setting: bool = True, **fixed: Any) -> Entrant:
+def method(key: Key, label: str = "", **fixed: Any) -> Entrant:
+    """Without a `label`, it goes by its column and its setting."""
     axes = {"inertia": key.inertia}
     if key.weight is not None:
         axes["a"] = key.weight
         topology, size = getattr(FUNCTIONS[key.function], "rep" if key.column == "rep" else "rp")
         fixed |= {"b": key.weight, "topology": topology, "neighbours": size}
         fixed |= {"scheme": key.column} if key.column in DPSOLA else {}
-    name, shown = (
-        "dpsola" if key.column in DPSOLA else key.column,
-        axes if labelled_by_setting else {},
-    )
-    return entrant("method", name, COLUMNS[key.column], shown, **axes | fixed)
+    name = "dpsola" if key.column in DPSOLA else key.column
+    shown = {} if label else axes
+    return entrant("method", name, label or COLUMNS[key.column], shown, **axes | fixed)
 
 
 def _best_setting(function: str, **fixed: Any) -> list[Entrant]:
-    return [_method(key, False, **fixed) for key in keys_at(function, BEST_INERTIA, BEST_WEIGHT)]
+    keys = keys_at(function, BEST_INERTIA, BEST_WEIGHT)
+    return [method(key, COLUMNS[key.column], **fixed) for key in keys]
 
 
 def _key(sample: Sample) -> Key:
@@ -101,17 +101,17 @@ class DpsolaPaper(Paper):
         )
         for name in FUNCTIONS:
             keys = dict.fromkeys(key for setting in settings for key in keys_at(name, *setting))
-            yield from cells(_problem(name), map(_method, keys), SEED, runs)
-            yield from cells(_problem(name), _best_setting(name), SEED, runs, "best setting")
-            yield from cells(_problem(name, moved=True), _best_setting(name), SEED, runs, "moved")
-            yield from cells(_problem(name), [PLUS.method()], SEED, runs, "mended")
-            yield from cells(_problem(name, True), PLUS.with_ablations(), SEED, runs, "ablations")
+            yield from cells(problem(name), map(method, keys), SEED, runs)
+            yield from cells(problem(name), _best_setting(name), SEED, runs, "best setting")
+            yield from cells(problem(name, moved=True), _best_setting(name), SEED, runs, "moved")
+            yield from cells(problem(name), [PLUS.method()], SEED, runs, "mended")
+            yield from cells(problem(name, True), PLUS.with_ablations(), SEED, runs, "ablations")
             low, high = make_problem(name).bounds[0]
             slow = _best_setting(name, speed_limit=AUTHORS_SPEED_LIMIT / (high - low))
-            yield from cells(_problem(name), slow, SEED, runs, "author's speed limit")
+            yield from cells(problem(name), slow, SEED, runs, "author's speed limit")
         psola = entrant("method", "psola", "PSOLA", {}, inertia=BEST_INERTIA)
         drawn = [*_best_setting("penalized-p16"), psola]
-        yield from cells(_problem("penalized-p16"), drawn, SEED, runs, "figure 1")
+        yield from cells(problem("penalized-p16"), drawn, SEED, runs, "figure 1")
 
     @functools.cached_property
     def printed(self) -> dict[Key, float]:

@@ -52,6 +52,9 @@ class Paper:
         if results.finished < results.planned:
             done = f"only {results.finished:,} of {results.planned:,} runs are finished"
             raise ValueError("; ".join([done, *results.failures[:1], "run the reproduction again"]))
+        return Contents(self.lead(results), *self.sections(results))
+
+    def lead(self, results: Results) -> list[str]:
         samples = results.grid().samples
         runs, cells, printed = samples[0].cell.runs, len(samples), len(self.printed_rows)
         share = "All" if cells == printed else f"{cells} of"
@@ -59,5 +62,4 @@ class Paper:
         size += f" instead of {self.runs}" * (runs != self.runs)
         if cells < printed or runs < self.runs:
             size = f"This is a sample, not the full reproduction. {size}"
-        lead = [f"{size}.", f"Printed figures are from {self.source}"]
-        return Contents(lead, *self.sections(results))
+        return [f"{size}.", f"Printed figures are from {self.source}"]
