@@ -5,7 +5,7 @@ import pytest
 from stepping import PROBE, Bench, started_state, swarms_at, tell
 
 from driftswarm.methods.dynamic.acfpso import EXPLOITER, EXPLORER, TRACKER
-from driftswarm.methods.dynamic.acfpso_queue import NOBODY, Queue
+from driftswarm.methods.dynamic.acfpso.queue import NOBODY, Queue
 
 
 def test_turns_go_by_rank_and_then_to_the_best_and_the_free():

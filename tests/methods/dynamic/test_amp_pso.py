@@ -6,7 +6,7 @@ from stepping import PROBE, Bench, cost
 
 import driftswarm as ds
 from driftswarm.engine.random import Random
-from driftswarm.parts.amp_population import Population
+from driftswarm.parts.amp.population import Population
 
 
 @pytest.mark.parametrize("variant", ["gi", "original"])

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from stepping import Bench, unit_box
 
 import driftswarm as ds
-from driftswarm.methods.dynamic.cellular_cells import Cells
+from driftswarm.methods.dynamic.cellular.cells import Cells
 
 
 @pytest.mark.parametrize("capacity", [4, 100])

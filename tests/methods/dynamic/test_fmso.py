@@ -5,7 +5,7 @@ import pytest
 from stepping import Bench, cost, swarms_at
 
 import driftswarm as ds
-from driftswarm.methods.dynamic.fmso_selection import Tournament
+from driftswarm.methods.dynamic.fmso.selection import Tournament
 
 
 def test_fmso_costs_100_and_20_for_each_child():

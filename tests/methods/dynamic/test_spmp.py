@@ -7,7 +7,7 @@ import pytest
 from stepping import PROBE, Bench, cost, started_state, tell
 
 import driftswarm as ds
-from driftswarm.methods.dynamic.spmp_roles import ROAMING, SCOUT
+from driftswarm.methods.dynamic.spmp.roles import ROAMING, SCOUT
 
 
 def test_an_awake_swarm_costs_a_step_and_a_cloud_whose_step_adapts():

@@ -9,7 +9,7 @@ import pytest
 from stepping import started_state
 
 from driftswarm.engine.method import Batch
-from driftswarm.methods.dynamic.spmp_log import Log
+from driftswarm.methods.dynamic.spmp.log import Log
 
 
 def plain_cells(count, low, high, depth=0):

@@ -1,7 +1,7 @@
 """AMP-DE (Li and others 2016): AMP with differential evolution in place of particle swarms.
 
 We follow EDOLAB's MATLAB program. A member is a particle's memory, and the particle's position is
-its latest trial. These steps of `parts/amp.py` differ:
+its latest trial. These steps of `parts/amp/` differ:
 
 1a. Each member in turn meets a trial made by DE/best/2/bin.
 1b. There are five trials near the best.
@@ -22,7 +22,7 @@ from driftswarm.compiler.struct import Ints
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.amp import AmpMethod, AmpState
-from driftswarm.parts.amp_population import LEAST_GROWTH
+from driftswarm.parts.amp.population import LEAST_GROWTH
 from driftswarm.parts.clustering import MOST_POINTS
 from driftswarm.parts.exclusion import overlap
 

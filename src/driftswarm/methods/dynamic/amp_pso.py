@@ -1,7 +1,7 @@
 """AMP-PSO (Li and others 2016) and its variant GI-AMP-PSO (Stanovov and Semenkin 2025).
 
 We follow the programs of the CEC 2025 competition. The steps of an iteration are those of
-`parts/amp.py`, with two trials in step 1b.
+`parts/amp/`, with two trials in step 1b.
 
 After a change, every particle gets a small random velocity and starts its memory afresh.
 """

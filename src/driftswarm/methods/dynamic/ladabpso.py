@@ -11,9 +11,9 @@ from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.ladabpso_deluge import Deluge
 from driftswarm.parts.actions import ACTIONS, weights_for
 from driftswarm.parts.automata import Automata
+from driftswarm.parts.deluge import Deluge
 from driftswarm.parts.limits import SCALAR, Size
 from driftswarm.parts.single_swarm import Swarm
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState

@@ -5,9 +5,9 @@ from typing import Literal
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Method, State, Task
 from driftswarm.engine.settings import parameter
+from driftswarm.methods.tracker.max_step import MaxStep, checked_max_step
 from driftswarm.methods.tracker.offline.state import OfflineState
 from driftswarm.methods.tracker.offline.step_limit import StepLimitedState
-from driftswarm.methods.tracker.online.limits import MaxStep, checked_max_step
 from driftswarm.methods.tracker.online.state import OnlineState
 
 

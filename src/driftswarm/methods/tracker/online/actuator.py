@@ -8,8 +8,8 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Flags, Struct, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Task
+from driftswarm.methods.tracker.max_step import INSIDE, ROUNDING, MaxStep, own_limits
 from driftswarm.methods.tracker.online import constants as c
-from driftswarm.methods.tracker.online.limits import INSIDE, ROUNDING, MaxStep, own_limits
 
 ENDLESS = 1e9  # Turns.
 

@@ -8,6 +8,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Row, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import UNASKED, Incumbent, Task, TicketState
+from driftswarm.methods.tracker.max_step import MaxStep
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE
@@ -16,7 +17,6 @@ from driftswarm.methods.tracker.online.controller import Controller
 from driftswarm.methods.tracker.online.explorer import CLIMB, Explorer
 from driftswarm.methods.tracker.online.hazards import MOST_CONSTRAINTS
 from driftswarm.methods.tracker.online.history import UNTOLD, History
-from driftswarm.methods.tracker.online.limits import MaxStep
 from driftswarm.methods.tracker.online.probation import Probation
 from driftswarm.methods.tracker.online.setbacks import ACTIONS
 from driftswarm.methods.tracker.online.status import Status, activity_of

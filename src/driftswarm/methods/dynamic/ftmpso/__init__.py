@@ -23,7 +23,7 @@ from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.compiler.struct import Row, Rows, Vector
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.ftmpso_swarms import FtmpsoSwarms
+from driftswarm.methods.dynamic.ftmpso.swarms import FtmpsoSwarms
 from driftswarm.parts.anchors import Anchors
 from driftswarm.parts.exclusion import share_of_box
 from driftswarm.parts.limits import MAX_SWARMS, Size

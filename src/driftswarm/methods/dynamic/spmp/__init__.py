@@ -1,7 +1,7 @@
 """SPMP (Peng and others 2026), as in EDOLAB, whose program may be later than the paper.
 
 It is AMP with a map of basins, which is drawn from a log of recent evaluations. The search is
-guided while the map is trusted. The steps' numbers are ours, and continue those of `parts/amp.py`:
+guided while the map is trusted. The steps' numbers are ours, and continue those of `parts/amp/`:
 
 1. Each swarm that is awake:
    a. moves;
@@ -27,12 +27,12 @@ from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.phases import is_next, phase, then
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.spmp_basins import MOST_SUMMITS, Basins
-from driftswarm.methods.dynamic.spmp_cells import Cells
-from driftswarm.methods.dynamic.spmp_clouds import Clouds, cloud_size
-from driftswarm.methods.dynamic.spmp_log import Log
-from driftswarm.methods.dynamic.spmp_partition import depth_for
-from driftswarm.methods.dynamic.spmp_roles import ROAMING, Roles
+from driftswarm.methods.dynamic.spmp.basins import MOST_SUMMITS, Basins
+from driftswarm.methods.dynamic.spmp.cells import Cells
+from driftswarm.methods.dynamic.spmp.clouds import Clouds, cloud_size
+from driftswarm.methods.dynamic.spmp.log import Log
+from driftswarm.methods.dynamic.spmp.partition import depth_for
+from driftswarm.methods.dynamic.spmp.roles import ROAMING, Roles
 from driftswarm.parts.amp import AmpMethod, AmpState
 from driftswarm.parts.limits import Size, pairs
 

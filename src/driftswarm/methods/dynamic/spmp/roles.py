@@ -7,11 +7,11 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import squared_distance
 from driftswarm.compiler.struct import Ints, Struct, Vector
-from driftswarm.methods.dynamic.spmp_basins import Basins
-from driftswarm.methods.dynamic.spmp_cells import NONE, ratio
-from driftswarm.methods.dynamic.spmp_clouds import Clouds
-from driftswarm.methods.dynamic.spmp_log import score_of
-from driftswarm.parts.amp_swarms import AmpSwarms
+from driftswarm.methods.dynamic.spmp.basins import Basins
+from driftswarm.methods.dynamic.spmp.cells import NONE, ratio
+from driftswarm.methods.dynamic.spmp.clouds import Clouds
+from driftswarm.methods.dynamic.spmp.log import score_of
+from driftswarm.parts.amp.swarms import AmpSwarms
 from driftswarm.parts.exclusion import share_of_box, worse_of
 
 ROAMING, SCOUT = NONE, NONE - 1  # Any other role is the basin in whose core the swarm is settled.

@@ -22,8 +22,8 @@ from driftswarm.compiler.phases import inline_phase, phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
-from driftswarm.parts.amp_population import Population
-from driftswarm.parts.amp_swarms import AmpSwarms
+from driftswarm.parts.amp.population import Population
+from driftswarm.parts.amp.swarms import AmpSwarms
 from driftswarm.parts.clustering import MOST_POINTS, Clusters
 from driftswarm.parts.exclusion import next_rivals, overlap, worse_of
 from driftswarm.parts.limits import Size

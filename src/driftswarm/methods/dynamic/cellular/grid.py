@@ -7,7 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Ints, Rows, Struct, Vector
-from driftswarm.methods.dynamic.cellular_cells import Cells
+from driftswarm.methods.dynamic.cellular.cells import Cells
 from driftswarm.parts.particles import Particles
 
 NONE = -1

@@ -40,7 +40,7 @@ from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Ints, Row, Vector
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.acfpso_queue import NOBODY, Queue
+from driftswarm.methods.dynamic.acfpso.queue import NOBODY, Queue
 from driftswarm.parts.anchors import Anchors
 from driftswarm.parts.exclusion import worse_of
 from driftswarm.parts.limits import MAX_SWARMS, Size

@@ -15,8 +15,8 @@ from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.cellular_cells import Cells
-from driftswarm.methods.dynamic.cellular_grid import NONE, Grid
+from driftswarm.methods.dynamic.cellular.cells import Cells
+from driftswarm.methods.dynamic.cellular.grid import NONE, Grid
 from driftswarm.parts.limits import Size
 from driftswarm.parts.sampling import Cloud
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState

@@ -7,7 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
-from driftswarm.methods.dynamic.spmp_cells import NONE, ROUNDING, Cells
+from driftswarm.methods.dynamic.spmp.cells import NONE, ROUNDING, Cells
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.swarms import Swarms
 

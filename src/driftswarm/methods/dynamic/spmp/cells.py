@@ -21,8 +21,8 @@ from driftswarm.compiler.lanes import (
 from driftswarm.compiler.struct import Ints, Matrix, Row, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
-from driftswarm.methods.dynamic.spmp_log import Log
-from driftswarm.methods.dynamic.spmp_partition import Partition
+from driftswarm.methods.dynamic.spmp.log import Log
+from driftswarm.methods.dynamic.spmp.partition import Partition
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.clustering import Clusters
 

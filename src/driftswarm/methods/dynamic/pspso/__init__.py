@@ -16,7 +16,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.phases import phase, then
 from driftswarm.engine.method import Incumbent, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.pspso_incumbent import RecentBest
+from driftswarm.methods.dynamic.pspso.incumbent import RecentBest
 from driftswarm.parts.exclusion import next_rivals, worse_of
 from driftswarm.parts.limits import MAX_SWARMS, Size
 from driftswarm.parts.skeleton import DynamicMethod, SwarmState

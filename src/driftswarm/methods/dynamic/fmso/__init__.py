@@ -19,13 +19,13 @@ from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
-from driftswarm.methods.dynamic.fmso_mutation import (
+from driftswarm.methods.dynamic.fmso.mutation import (
     mutate_position,
     mutate_steps,
     set_steps,
     step_rates,
 )
-from driftswarm.methods.dynamic.fmso_selection import Tournament
+from driftswarm.methods.dynamic.fmso.selection import Tournament
 from driftswarm.parts.exclusion import exclude
 from driftswarm.parts.limits import MAX_SWARMS, Size
 from driftswarm.parts.parent_swarm import Parent, ParentChildMethod

@@ -8,8 +8,8 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import blocks, clip, fma, read, where, write
 from driftswarm.compiler.struct import Ints, Struct, Vector
-from driftswarm.methods.dynamic.spmp_basins import median
-from driftswarm.parts.amp_swarms import AmpSwarms
+from driftswarm.methods.dynamic.spmp.basins import median
+from driftswarm.parts.amp.swarms import AmpSwarms
 from driftswarm.parts.anchors import Anchors
 
 LEAST_STEP, MOST_STEP = 1e-8, 0.25
