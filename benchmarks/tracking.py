@@ -15,7 +15,7 @@ from driftswarm.compiler.jit import inline
 from driftswarm.compiler.struct import Row, Vector
 from driftswarm.methods import METHODS, method_class
 from driftswarm.problems import GDBG, GMPB, DynPortal, FreePeaks, MovingPeaks
-from driftswarm.problems.problem import Landscape
+from driftswarm.problems.landscape import Landscape
 from driftswarm.scoring import StagedRun
 
 SEEDS = range(5000, 5030)  # The tracker was tuned on seeds below 1000,

@@ -97,7 +97,7 @@ def swarms_at(points, values, sizes=()):
     particles = Particles.on(batch, count, unit_box(dim), Random.seeded(0))
     particles.positions[:] = particles.bests[:] = particles.velocities[:] = points
     particles.values[:] = particles.best_values[:] = values
-    swarms = Swarms.none(particles, count)
+    swarms = Swarms.empty(particles, count)
     for size in sizes:
         swarms.rebuild_best(swarms.add(size))
     return swarms

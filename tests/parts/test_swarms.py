@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from stepping import members, swarms_at
 
 from driftswarm.parts.exclusion import exclude, next_rivals, share_of_box
+from driftswarm.parts.extents import is_wider, radius_of, spans
 from driftswarm.parts.species import Species
 
 
@@ -49,10 +50,10 @@ def test_removal_keeps_the_others_whole_and_in_order():
 
 def test_sizes_of_a_three_by_four_rectangle():
     swarms = swarms_at([[0, 0], [3, 0], [0, 4], [3, 4]], np.zeros(4), [4])
-    assert swarms.radius(0) == 2.5
-    assert [swarms.spans(0, 4, length) for length in (3.9, 4.1)] == [True, False]
-    assert [swarms.is_wider(0, 4, length) for length in (4.9, 5.1)] == [True, False]
-    assert not swarms.is_wider(0, 2, 3.1)
+    assert radius_of(swarms, 0) == 2.5
+    assert [spans(swarms, 0, 4, length) for length in (3.9, 4.1)] == [True, False]
+    assert [is_wider(swarms, 0, 4, length) for length in (4.9, 5.1)] == [True, False]
+    assert not is_wider(swarms, 0, 2, 3.1)
 
 
 @pytest.mark.parametrize(("count", "size", "dim"), [(50, 5, 5), (71, 7, 2), (9, 2, 12), (3, 7, 1)])

@@ -1,13 +1,15 @@
-"""Sums of rows, and ranks: what the moves of `adaptive` and `tracker` share."""
+"""Sums of rows, distances and ranks."""
 
 import math
 import sys
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, dot, fma, read, write
-from driftswarm.compiler.struct import Ints, Row, Rows, Vector
+from driftswarm.compiler.lanes import Block, Lanes, blocks, dot, fma, read, spread, write
+from driftswarm.compiler.struct import Ints, Matrix, Row, Rows, Vector
 
 FINEST = 1e-16  # The shortest step that counts, as a fraction of the box.
+TINY = 1e-300  # Keeps a divisor from 0.
+DEVIATION_PER_MEAN_SIZE = math.sqrt(math.pi / 2)  # Of a normal variable about 0.
 _EPSILON = sys.float_info.epsilon
 
 
@@ -40,12 +42,32 @@ def combine(target: Row, kept: float, rows: Rows, weights: Vector, first: int, e
 
 
 @inline
+def squared_distances(columns: Matrix, point: Vector, at: Block) -> Lanes:
+    """From the point to a block of others, which are stored axis by axis."""
+    squares = spread(0.0)
+    for axis in range(len(point)):
+        gap = point[axis] - read(columns[axis], at)
+        squares = fma(gap, gap, squares)
+    return squares
+
+
+@inline
 def place_of_least(values: Vector, count: int) -> int:
     """The index of the least of the first `count` values; of the first, if several tie."""
-    best = 0
+    place, least = 0, values[0]
     for i in range(1, count):
-        best = i if values[i] < values[best] else best
-    return best
+        if values[i] < least:
+            place, least = i, values[i]
+    return place
+
+
+@inline
+def place_of_greatest(values: Vector, count: int) -> int:
+    place, greatest = 0, values[0]
+    for i in range(1, count):
+        if values[i] > greatest:
+            place, greatest = i, values[i]
+    return place
 
 
 @kernel
@@ -58,3 +80,10 @@ def rank(values: Vector, count: int, order: Ints) -> None:
         for k in range(i + 1, count):
             place += values[k] < value
         order[place] = i
+
+
+@kernel
+def median(values: Vector, count: int, order: Ints) -> float:
+    """Of the first `count` values. `order` is overwritten."""
+    rank(values, count, order)
+    return float(0.5 * (values[order[(count - 1) // 2]] + values[order[count // 2]]))

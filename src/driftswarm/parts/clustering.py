@@ -24,6 +24,7 @@ from driftswarm.compiler.lanes import (
 from driftswarm.compiler.struct import Ints, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
+from driftswarm.parts.extents import radius_of
 from driftswarm.parts.limits import pairs
 from driftswarm.parts.point_index import PointIndex
 from driftswarm.parts.swarms import Swarms
@@ -208,7 +209,7 @@ class Clusters(Struct):
                 particles.forget(row)
                 i = self.links[i]
             swarms.set_best(s, self.points[first], math.inf)
-            swarms.territories[s] = swarms.radius(s)
+            swarms.territories[s] = radius_of(swarms, s)
         for i in range(self.count):
             if self.sizes[self.labels[i]] < smallest:
                 copy(self.points[kept], self.points[i])

@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, dot, inside, padded, read, where, write
+from driftswarm.compiler.lanes import blocks, dot, padded, read, write
 from driftswarm.compiler.struct import Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.random import Random
 from driftswarm.parts.algebra import FINEST, combine, length, mix, rank, rounding
 from driftswarm.parts.folding import fold, unfold
+from driftswarm.parts.sampling import fill_with_normals
 
 MAX_ROTATED = 100  # With more variables, a full covariance is learnt too slowly to pay.
 MAX_WIDTH = 0.5
@@ -108,8 +109,7 @@ class CMAES(Struct):
     def draw(self, pair: int) -> None:
         """A normal draw, turned at right angles to the latest others."""
         draw, first = self.draws[pair], pair - pair % self.box.dim
-        for at in blocks(self.box.dim):
-            write(draw, at, where(inside(at), self.rng.normals(), 0.0))
+        fill_with_normals(draw, self.rng)
         self.squares[pair] = dot(draw, draw)
         for other in range(first, pair):
             self.scratch[other] = -dot(draw, self.draws[other]) / self.squares[other]

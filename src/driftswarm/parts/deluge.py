@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import any_lane, blocks, clip, fma, inside, read, where, write
+from driftswarm.compiler.lanes import any_lane, blocks, fma, inside, read, where, write
 from driftswarm.compiler.struct import Ints, Row, Struct, Vector
 from driftswarm.engine.method import Batch
 from driftswarm.parts.particles import Particles
+from driftswarm.parts.walls import clip_to_box
 
 
 class Deluge(Struct):
@@ -56,7 +57,7 @@ class Deluge(Struct):
             for at in blocks(box.dim):
                 redrawn = (rng.uniforms() < probability) & inside(at)
                 drawn = fma(rng.uniforms(), side, read(corner, at))
-                drawn = clip(drawn, read(box.low, at), read(box.high, at))
+                drawn = clip_to_box(box, at, drawn)
                 write(mutant, at, where(redrawn, drawn, read(position, at)))
                 mutated |= any_lane(redrawn)
             self.parents[count] = i

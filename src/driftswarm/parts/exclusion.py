@@ -5,6 +5,7 @@ import math
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import squared_distance
 from driftswarm.compiler.struct import Rows
+from driftswarm.parts.extents import find_centroid
 from driftswarm.parts.swarms import Swarms
 
 
@@ -63,7 +64,7 @@ def next_rivals(swarms: Swarms, a: int, b: int) -> tuple[int, int]:
 @kernel
 def intrudes(swarms: Swarms, s: int, host: int, points: Rows, share: float) -> bool:
     """Whether more than this share of swarm s lies in the host's territory, round its centroid."""
-    swarms.find_centroid(host, swarms.particles.bests)
+    find_centroid(swarms, host, swarms.particles.bests)
     square, within = swarms.territories[host] ** 2, 0
     for i in swarms.members(s):
         within += squared_distance(points[i], swarms.centroid) < square

@@ -35,7 +35,7 @@ class ParentChildMethod(DynamicMethod):
     def parent_child_fields(self, task: Task, others: int = 0) -> dict[str, Any]:
         """The other particles come first, then the parent's, then the children's."""
         fields, stop = self.dynamic_fields(task), others + self.parent_size
-        children = Swarms.none(fields["particles"], self.max_children, stop)
+        children = Swarms.empty(fields["particles"], self.max_children, stop)
         parent = Parent(
             particles=fields["particles"],
             batch=fields["batch"],

@@ -29,6 +29,7 @@ from driftswarm.compiler.struct import Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.method import Batch
 from driftswarm.engine.random import Random
+from driftswarm.parts.walls import clip_to_box
 
 
 class Weights(NamedTuple):
@@ -174,7 +175,7 @@ class Particles(Struct):
         """Move one block of coordinates, within the speed limit. Walls absorb the velocity."""
         velocity = clip(velocity, -limit, limit)
         free = read(self.positions[i], at) + velocity
-        held = clip(free, read(self.box.low, at), read(self.box.high, at))
+        held = clip_to_box(self.box, at, free)
         write(self.positions[i], at, held)
         write(self.velocities[i], at, where(abs(free - held) > 0.0, 0.0, velocity))
 

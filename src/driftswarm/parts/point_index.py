@@ -11,7 +11,6 @@ from driftswarm.compiler.lanes import (
     Lanes,
     aligned,
     any_lane,
-    fma,
     inside,
     largest,
     load,
@@ -20,6 +19,7 @@ from driftswarm.compiler.lanes import (
     where,
 )
 from driftswarm.compiler.struct import Matrix, Struct, Vector
+from driftswarm.parts.algebra import squared_distances
 
 
 class PointIndex(Struct):
@@ -41,11 +41,7 @@ class PointIndex(Struct):
     @inline
     def squares(self, point: Vector, at: Block) -> Lanes:
         """The squared distances from the point to a block of the stored ones."""
-        summed = spread(0.0)
-        for axis in range(len(point)):
-            gap = load(self.columns[axis], at) - point[axis]
-            summed = fma(gap, gap, summed)
-        return summed
+        return squared_distances(self.columns, point, at)
 
     @inline
     def widest_gaps(self, point: Vector, at: Block) -> Lanes:

@@ -20,7 +20,7 @@ class QuantumMethod(DynamicMethod):
 
     def quantum_fields(self, task: Task, capacity: int) -> dict[str, Any]:
         fields = self.dynamic_fields(task)
-        swarms = QuantumSwarms.none(
+        swarms = QuantumSwarms.empty(
             fields["particles"],
             capacity,
             cloud=Cloud.of(self.cloud, task.box, task.rng),

@@ -1,4 +1,4 @@
-"""Random points round a centre: Cauchy numbers, and the clouds of quantum particles."""
+"""Random points round a centre: normal and Cauchy numbers, and the clouds of quantum particles."""
 
 import math
 from typing import Literal, get_args
@@ -10,21 +10,20 @@ from driftswarm.compiler.lanes import (
     Lanes,
     aligned,
     blocks,
-    clip,
     fma,
     inside,
     load,
     padded,
-    read,
     spread,
     store,
     total,
     where,
     write,
 )
-from driftswarm.compiler.struct import Rows, Struct, Vector
+from driftswarm.compiler.struct import Row, Rows, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
+from driftswarm.parts.walls import step_from
 
 Shape = Literal["ball", "centre-weighted", "shell"]
 BALL, CENTRE_WEIGHTED, SHELL = range(3)
@@ -36,6 +35,12 @@ def cauchy(rng: Random) -> Lanes:
     """Standard Cauchy numbers."""
     angle = rng.scaled(rng.reserve(WIDTH), math.pi, -0.5 * math.pi)
     return near_sin(angle) / near_cos(angle)
+
+
+@inline
+def fill_with_normals(row: Row, rng: Random) -> None:
+    for at in blocks(len(row)):
+        write(row, at, where(inside(at), rng.normals(), 0.0))
 
 
 class Cloud(Struct):
@@ -76,6 +81,4 @@ class Cloud(Struct):
             self.refill()
         offset, scale = self.offsets[self.used], radius * self.scales[self.used]
         self.used += 1
-        for at in blocks(self.box.dim):
-            free = fma(read(offset, at), scale, read(centre, at))
-            write(point, at, clip(free, read(self.box.low, at), read(self.box.high, at)))
+        step_from(self.box, point, centre, offset, scale)

@@ -7,6 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import WIDTH, any_lane, inside, load, squared_distance
 from driftswarm.compiler.struct import Ints, Struct, Vector
+from driftswarm.parts.algebra import place_of_greatest
 from driftswarm.parts.limits import SCALAR, Size
 from driftswarm.parts.point_index import PointIndex
 from driftswarm.parts.swarms import Swarms
@@ -81,9 +82,7 @@ class Species(Struct):
             self.mates[k] = seed + 1 + k
             self.squares[k] = squared_distance(bests[seed], bests[seed + 1 + k])
         while True:
-            farthest = 0
-            for k in range(1, count):
-                farthest = k if self.squares[k] > self.squares[farthest] else farthest
+            farthest = place_of_greatest(self.squares, count)
             other = self.index.first_near(bests[seed], self.squares[farthest], other + 1, stop, -1)
             if other == stop:
                 break

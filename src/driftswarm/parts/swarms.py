@@ -7,20 +7,12 @@ import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import (
-    any_lane,
-    blocks,
     copy,
-    maximum,
-    minimum,
     padded,
-    read,
-    spread,
-    squared_distance,
-    write,
 )
 from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.engine.method import Batch
-from driftswarm.parts.detection import differs
+from driftswarm.parts.algebra import place_of_greatest, place_of_least
 from driftswarm.parts.particles import Particles, Weights
 from driftswarm.parts.point_index import PointIndex
 
@@ -39,14 +31,14 @@ class Swarms(Struct):
     asleep: Flags
     marked: Flags  # For removal or a restart.
     moved: Flags  # The best has changed since exclusion last looked.
-    centroid: Row  # Of the swarm whose radius was last taken.
+    centroid: Row  # Scratch space, mostly for `extents.find_centroid`.
     count: int = 0
     turn: int = 0  # The waiting batch lies in the swarms from `turn` up to `next_turn`.
     next_turn: int = 0
     exclusion_radius: float = 0.0  # The one last applied.
 
     @classmethod
-    def none(cls, particles: Particles, capacity: int, first: int = 0, **more: Any) -> Self:
+    def empty(cls, particles: Particles, capacity: int, first: int = 0, **more: Any) -> Self:
         """Room for that many swarms, in the rows from `first` on. `more` is for a subclass."""
         dim = particles.box.dim
         return cls(
@@ -147,6 +139,17 @@ class Swarms(Struct):
             if self.marked[s]:
                 self.remove(s)
 
+    @inline
+    def remove_failed(self) -> None:
+        while self.has_failed():
+            self.remove(self.worst())
+
+    @inline
+    def make_room(self) -> None:
+        """For one more swarm. The worst gives way."""
+        if self.is_full():
+            self.remove(self.worst())
+
     @kernel
     def scatter(self, s: int, speed: float) -> None:
         """Start the swarm afresh, anywhere in the box, and ask for its values."""
@@ -180,6 +183,12 @@ class Swarms(Struct):
         return s
 
     @inline
+    def step(self, s: int, weights: Weights) -> None:
+        """Move each of the swarm's particles towards its best."""
+        for i in self.members(s):
+            self.particles.step(i, self.bests[s], weights)
+
+    @inline
     def step_first(self, weights: Weights) -> bool:
         self.next_turn = 0
         return self.step_next(weights)
@@ -189,8 +198,7 @@ class Swarms(Struct):
         """Step the next unbroken run of swarms that are awake, and ask. False if there is none."""
         first = stop = self.next_awake(self.next_turn)
         while stop < self.count and not self.asleep[stop]:
-            for i in self.members(stop):
-                self.particles.step(i, self.bests[stop], weights)
+            self.step(stop, weights)
             stop += 1
         self.ask(first, stop)
         return stop > first
@@ -211,27 +219,6 @@ class Swarms(Struct):
         for s in self.asked():
             self.best_values[s] = math.inf
         self.learn()
-
-    @kernel
-    def ask_memories(self, first: int, stop: int) -> None:
-        """Ask for these swarms' personal bests again, through the rows after the particles'."""
-        self.ask(first, stop)
-        batch, spare = self.batch, len(self.particles.values)
-        for k in range(batch.count):
-            copy(batch.points[spare + k], self.particles.bests[batch.first + k])
-        batch.ask(spare, batch.count)
-
-    @kernel
-    def take_memories(self) -> bool:
-        """Take the answer to `ask_memories`, and rebuild the bests. True if a value has changed."""
-        batch, first, changed = self.batch, self.starts[self.turn], False
-        for k in range(batch.count):
-            changed |= differs(self.particles.best_values[first + k], batch.values[batch.first + k])
-            copy(self.particles.bests[first + k], batch.points[batch.first + k])
-            self.particles.best_values[first + k] = batch.values[batch.first + k]
-        for s in self.asked():
-            self.rebuild_best(s)
-        return changed
 
     @inline
     def best_member(self, s: int) -> int:
@@ -256,7 +243,7 @@ class Swarms(Struct):
 
     @inline
     def best(self) -> int:
-        return int(np.argmin(self.best_values[: self.count]))
+        return place_of_least(self.best_values, self.count)
 
     @inline
     def best_point(self) -> tuple[Row, float]:
@@ -266,55 +253,9 @@ class Swarms(Struct):
 
     @inline
     def worst(self) -> int:
-        return int(np.argmax(self.best_values[: self.count]))
+        return place_of_greatest(self.best_values, self.count)
 
     @inline
     def has_failed(self) -> bool:
         """Whether some swarm has no value, and so nothing to follow."""
         return self.count > 0 and bool(self.best_values[self.worst()] == math.inf)
-
-    @inline
-    def spans(self, s: int, members: int, length: float) -> bool:
-        """Whether the first particles of the swarm span this length along some axis."""
-        positions, first = self.particles.positions, self.starts[s]
-        for at in blocks(positions.shape[1]):
-            low = high = read(positions[first], at)
-            for i in range(first + 1, first + members):
-                x = read(positions[i], at)
-                low, high = minimum(low, x), maximum(high, x)
-            if any_lane(high - low > length):
-                return True
-        return False
-
-    @inline
-    def is_wider(self, s: int, members: int, distance: float) -> bool:
-        """Whether two of the first particles of the swarm are further apart than this."""
-        positions, first, farthest = self.particles.positions, self.starts[s], 0.0
-        for i in range(first + 1, first + members):
-            farthest = max(farthest, squared_distance(positions[i], positions[first]))
-            if farthest > distance * distance:
-                return True
-        if farthest < (0.49 * distance) ** 2:  # All lie within half of it from the first.
-            return False
-        for i in range(first + 2, first + members):
-            for j in range(first + 1, i):
-                if squared_distance(positions[i], positions[j]) > distance * distance:
-                    return True
-        return False
-
-    @inline
-    def find_centroid(self, s: int, points: Rows) -> None:
-        for at in blocks(len(self.centroid)):
-            summed = spread(0.0)
-            for i in self.members(s):
-                summed = summed + read(points[i], at)
-            write(self.centroid, at, summed * (1.0 / self.size(s)))
-
-    @kernel
-    def radius(self, s: int) -> float:
-        """The mean distance of the personal bests from their centroid."""
-        self.find_centroid(s, self.particles.bests)
-        summed = 0.0
-        for i in self.members(s):
-            summed += math.sqrt(squared_distance(self.particles.bests[i], self.centroid))
-        return summed / self.size(s)

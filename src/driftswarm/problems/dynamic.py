@@ -7,7 +7,8 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.engine.random import Random
 from driftswarm.engine.settings import parameter
-from driftswarm.problems.problem import Landscape, Problem
+from driftswarm.problems.landscape import Landscape
+from driftswarm.problems.problem import Problem
 from driftswarm.problems.walks import Drift, Glide, Walk
 
 MAX_PEAKS = 100_000

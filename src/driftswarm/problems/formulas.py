@@ -24,7 +24,7 @@ from driftswarm.compiler.lanes import (
     write,
 )
 from driftswarm.compiler.struct import Row
-from driftswarm.problems.problem import Landscape
+from driftswarm.problems.landscape import Landscape
 
 
 class Formula(Landscape):

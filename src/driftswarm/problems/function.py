@@ -11,7 +11,8 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Address, Row, Vector
 from driftswarm.engine.random import Random
 from driftswarm.engine.settings import checked, parameter
-from driftswarm.problems.problem import NEVER, Landscape, Problem
+from driftswarm.problems.landscape import NEVER, Landscape
+from driftswarm.problems.problem import Problem
 
 SAMPLED_ENVIRONMENTS = 500  # At most.
 REMEMBERED_POINTS = 10_000

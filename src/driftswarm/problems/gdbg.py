@@ -26,6 +26,7 @@ from driftswarm.compiler.lanes import (
     write,
 )
 from driftswarm.compiler.struct import Ints, Matrix, Row, Rows, Vector
+from driftswarm.parts.algebra import squared_distances
 from driftswarm.problems.dynamic import DynamicLandscape, DynamicProblem
 from driftswarm.problems.formulas import ackley, griewank, rastrigin
 
@@ -134,10 +135,7 @@ class BlendLandscape(DynamicLandscape):
         """The weights are taken relative to the nearest peak's, so that none underflows."""
         nearest = spread(-math.inf)
         for at in blocks(len(self.heights)):
-            squares = spread(0.0)
-            for j in range(len(x)):
-                gap = read(self.centres[j], at) - x[j]
-                squares = fma(gap, gap, squares)
+            squares = squared_distances(self.centres, x, at)
             distances = where(inside(at), sqrt(squares * (0.5 / len(x))), 0.0)
             write(self.distances, at, distances)
             nearest = maximum(nearest, where(inside(at), -distances, -math.inf))

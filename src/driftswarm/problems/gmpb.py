@@ -22,6 +22,7 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import IntMatrix, Matrices, Matrix, Row, Vector
 from driftswarm.engine.settings import look_up, parameter
+from driftswarm.parts.algebra import squared_distances
 from driftswarm.problems.dynamic import DynamicLandscape, ProblemWithWidths
 from driftswarm.problems.walks import Walk
 
@@ -115,10 +116,7 @@ class RuggedLandscape(DynamicLandscape):
         first = self.likeliest
         highest = self.peak_at(first, x, -math.inf)
         for at in blocks(len(self.heights)):
-            squares = spread(0.0)
-            for j in range(len(x)):
-                gap = load(self.centres[j], at) - x[j]
-                squares = fma(gap, gap, squares)
+            squares = squared_distances(self.centres, x, at)
             drop = load(self.least_slopes, at) * sqrt(squares)
             store(self.ceilings, at, load(self.heights, at) - drop)
         for peak in range(len(self.heights)):

@@ -29,6 +29,7 @@ from driftswarm.compiler.lanes import (
 )
 from driftswarm.compiler.struct import Matrix, Row, Rows, Vector
 from driftswarm.engine.settings import look_up, parameter
+from driftswarm.parts.algebra import squared_distances
 from driftswarm.problems.dynamic import DynamicLandscape, ProblemWithWidths
 
 # How Branke's scenarios differ from the defaults, which are the LADABPSO paper's table 1.
@@ -126,10 +127,7 @@ class PeakLandscape(DynamicLandscape):
 
     @inline
     def peaks_at(self, x: Row, at: Block) -> Lanes:
-        squares = spread(0.0)
-        for j in range(len(x)):
-            gap = x[j] - read(self.centres[j], at)
-            squares = fma(gap, gap, squares)
+        squares = squared_distances(self.centres, x, at)
         return self.profile(read(self.heights, at), read(self.widths, at), squares)
 
     @inline

@@ -16,7 +16,7 @@ from typing import Final
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, clip, fma, read, where, write
+from driftswarm.compiler.lanes import blocks, fma, read, where, write
 from driftswarm.compiler.phases import inline_phase, is_next, then
 from driftswarm.compiler.struct import Ints
 from driftswarm.engine.method import Task
@@ -25,6 +25,7 @@ from driftswarm.parts.amp import AmpMethod, AmpState
 from driftswarm.parts.amp.population import LEAST_GROWTH
 from driftswarm.parts.clustering import MOST_POINTS
 from driftswarm.parts.exclusion import overlap
+from driftswarm.parts.walls import clip_to_box
 
 DONORS = 4
 SMALLEST = DONORS + 1
@@ -86,7 +87,7 @@ class AmpDeState(AmpState):
         for at in blocks(box.dim):
             difference = (read(a, at) - read(c, at)) + (read(b, at) - read(d, at))
             mutant = fma(difference, self.scale, read(best, at))
-            mutant = clip(mutant, read(box.low, at), read(box.high, at))
+            mutant = clip_to_box(box, at, mutant)
             trial = where(rng.uniforms() < self.crossover, mutant, read(members[i], at))
             write(self.particles.positions[i], at, trial)
         self.batch.ask(i, 1)

@@ -16,6 +16,7 @@ from driftswarm.compiler.phases import inline_phase, is_next, phase, then
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.exclusion import exclude, share_of_box
+from driftswarm.parts.extents import is_wider
 from driftswarm.parts.limits import MAX_SWARMS, Size, pairs
 from driftswarm.parts.quantum import QuantumMethod, QuantumSwarms
 from driftswarm.parts.sampling import Shape
@@ -74,7 +75,7 @@ class AmqsoState(DynamicState):
         """Step 1. Also returns the worst of them."""
         swarms, free, worst = self.swarms, 0, 0
         for s in range(swarms.count):
-            if swarms.is_wider(s, swarms.neutral, 2.0 * self.exclusion_radius):
+            if is_wider(swarms, s, swarms.neutral, 2.0 * self.exclusion_radius):
                 if free == 0 or swarms.best_values[s] > swarms.best_values[worst]:
                     worst = s
                 free += 1

@@ -21,6 +21,7 @@ from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.clustering import MOST_POINTS, Clusters
 from driftswarm.parts.exclusion import overlap
+from driftswarm.parts.extents import radius_of
 from driftswarm.parts.limits import Size
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 from driftswarm.parts.swarms import Swarms
@@ -52,7 +53,7 @@ class CPSO(DynamicMethod):
         return CpsoState(
             **fields,
             **self.pick("swarm_size", "overlap", "convergence_radius"),
-            swarms=Swarms.none(fields["particles"], self.particles),
+            swarms=Swarms.empty(fields["particles"], self.particles),
             clusters=Clusters.empty(self.particles, task.box.dim),
         )
 
@@ -98,8 +99,7 @@ class CpsoState(DynamicState):
             self.merge_overlaps()
             self.stop_converged()
             return
-        for i in swarms.members(s):
-            self.particles.step(i, swarms.bests[s], self.weights())
+        swarms.step(s, self.weights())
         swarms.ask(s, s + 1)
         then(self.begin_teaching)
 
@@ -149,8 +149,7 @@ class CpsoState(DynamicState):
     def merge_overlaps(self) -> None:
         """Step 2. A swarm with no value has nothing to follow, and is deleted."""
         swarms = self.swarms
-        while swarms.has_failed():
-            swarms.remove(swarms.worst())
+        swarms.remove_failed()
         while True:
             a, b = self.first_overlap()
             if a == swarms.count:
@@ -186,11 +185,10 @@ class CpsoState(DynamicState):
         """Step 3."""
         swarms = self.swarms
         for s in range(swarms.count):
-            swarms.asleep[s] = swarms.asleep[s] or swarms.radius(s) < self.convergence_radius
+            swarms.asleep[s] = swarms.asleep[s] or radius_of(swarms, s) < self.convergence_radius
         swarms.ask(0, 0)
         if swarms.next_awake(0) == swarms.count:
-            if swarms.is_full():
-                swarms.remove(swarms.worst())
+            swarms.make_room()
             s = swarms.add(self.swarm_size)
             swarms.scatter(s, ADDED_SPEED)
             swarms.territories[s] = 0.0

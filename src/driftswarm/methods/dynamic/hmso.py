@@ -10,6 +10,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.mpso import MPSO, MpsoState
+from driftswarm.parts.extents import is_wider
 from driftswarm.parts.limits import MAX_SWARMS, Size, pairs
 
 
@@ -54,7 +55,7 @@ class HmsoState(MpsoState):
         children = self.children
         for s in range(children.count):
             if not children.asleep[s] and self.lags(children.best_values[s]):
-                wide = children.is_wider(s, children.size(s), self.convergence_radius)
+                wide = is_wider(children, s, children.size(s), self.convergence_radius)
                 children.asleep[s] = not wide
 
     @inline

@@ -19,7 +19,9 @@ from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.ladabpso import LADABPSO, RESTART, LadabpsoState
 from driftswarm.parts.exclusion import exclude, share_of_box
+from driftswarm.parts.extents import radius_of
 from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.reevaluation import ask_leaders, take_leaders
 from driftswarm.parts.sampling import Cloud
 from driftswarm.parts.swarms import Swarms
 
@@ -56,7 +58,7 @@ class LADABPSOPlus(LADABPSO):
         shares = [share_of_box(count, task.box.dim) for count in range(self.max_swarms + 1)]
         return LadabpsoPlusState(
             **fields,
-            swarms=Swarms.none(fields["particles"], self.max_swarms, first=self.particles),
+            swarms=Swarms.empty(fields["particles"], self.max_swarms, first=self.particles),
             cloud=Cloud.of("ball", task.box, task.rng),
             corner=padded(task.box.dim),
             former_best=padded(task.box.dim),
@@ -101,8 +103,7 @@ class LadabpsoPlusState(LadabpsoState):
 
     @kernel
     def add_swarm(self) -> None:
-        if self.swarms.is_full():
-            self.swarms.remove(self.swarms.worst())
+        self.swarms.make_room()
         self.begin_turn(self.swarms.add(self.swarm.size))
         self.swarm.scatter()
         self.swarms.set_best(self.current, self.particles.positions[0], math.inf)
@@ -147,7 +148,7 @@ class LadabpsoPlusState(LadabpsoState):
         for i in range(self.swarm.size):
             self.copy_particle(swarms.starts[s] + i, i)
         swarms.offer(s, self.particles.bests[self.swarm.leader], self.swarm.best_value())
-        swarms.territories[s] = swarms.radius(s)
+        swarms.territories[s] = radius_of(swarms, s)
         self.current = NONE
 
     @inline
@@ -203,7 +204,7 @@ class LadabpsoPlusState(LadabpsoState):
     @kernel
     def respond(self) -> None:
         """Each swarm's first particle is evaluated now, and the others when they move."""
-        swarms, particles, spare = self.swarms, self.particles, len(self.particles.values)
+        swarms, particles = self.swarms, self.particles
         if self.current != NONE:
             self.end_turn()
         self.measure_shift()
@@ -217,8 +218,7 @@ class LadabpsoPlusState(LadabpsoState):
                 if self.response == RESTART:
                     particles.scatter(i, particles.starting_speed())
                 particles.forget(i)
-            copy(self.batch.points[spare + s], particles.positions[swarms.starts[s]])
-        self.batch.ask(spare, swarms.count)
+        ask_leaders(swarms)
 
     @inline
     def measure_shift(self) -> None:
@@ -233,10 +233,8 @@ class LadabpsoPlusState(LadabpsoState):
 
     @kernel
     def recover(self) -> None:
-        swarms, batch = self.swarms, self.batch
+        swarms = self.swarms
+        take_leaders(swarms)
         for s in range(swarms.count):
-            self.particles.place(swarms.starts[s], batch.points[batch.first + s])
-            self.particles.remember(swarms.starts[s], batch.values[batch.first + s])
-            swarms.rebuild_best(s)
-            swarms.territories[s] = swarms.radius(s)
+            swarms.territories[s] = radius_of(swarms, s)
         self.turn += -self.turn % TURNS  # The best swarm is next.

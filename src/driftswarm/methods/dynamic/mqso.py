@@ -19,8 +19,10 @@ from driftswarm.compiler.phases import inline_phase, is_next, phase, then
 from driftswarm.engine.method import Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.exclusion import exclude, share_of_box
+from driftswarm.parts.extents import spans
 from driftswarm.parts.limits import MAX_SWARMS, Size
 from driftswarm.parts.quantum import QuantumMethod, QuantumSwarms
+from driftswarm.parts.reevaluation import ask_memories, take_memories
 from driftswarm.parts.skeleton import DynamicState
 
 
@@ -79,7 +81,7 @@ class MqsoState(DynamicState):
         """Step 1."""
         swarms = self.swarms
         for s in range(swarms.count):
-            if swarms.spans(s, swarms.neutral, self.convergence_radius):
+            if spans(swarms, s, swarms.neutral, self.convergence_radius):
                 return
         if self.convergence_radius > 0.0:
             swarms.marked[swarms.worst()] = True
@@ -94,7 +96,7 @@ class MqsoState(DynamicState):
         """Step 3a."""
         swarms = self.swarms
         if self.has_changed(swarms.count):
-            swarms.ask_memories(swarms.current, swarms.current + 1)
+            ask_memories(swarms, swarms.current, swarms.current + 1)
             then(self.recover_alone)
         else:
             self.search()
@@ -137,10 +139,10 @@ class MqsoState(DynamicState):
         """When we are told of a change, all the swarms take step 3a's response at once."""
         if is_next(self.learn):
             self.swarms.abandon_moves()
-        self.swarms.ask_memories(0, self.swarms.count)
+        ask_memories(self.swarms, 0, self.swarms.count)
 
     @kernel
     def recover(self) -> None:
-        self.swarms.take_memories()
+        take_memories(self.swarms)
         for s in self.swarms.asked():
             self.swarms.marked[s] = False  # The mark came from stale values.

@@ -16,6 +16,7 @@ from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.parts.limits import Size
 from driftswarm.parts.particles import Particles
+from driftswarm.parts.reevaluation import ask_memories, take_memories
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 from driftswarm.parts.swarms import Swarms
 
@@ -35,7 +36,7 @@ class RPSO(DynamicMethod):
         fields = self.dynamic_fields(task)
         return RpsoState(
             **fields,
-            swarms=Swarms.none(fields["particles"], 1),
+            swarms=Swarms.empty(fields["particles"], 1),
             size=self.particles,
             kept=self.particles - math.ceil(round(self.restarted * self.particles, 9)),
         )
@@ -74,11 +75,11 @@ class RpsoState(DynamicState):
         bring_best_forward(self.particles, self.kept)
         for i in range(self.kept, self.size):
             self.particles.scatter(i, 0.0)
-        self.swarms.ask_memories(0, 1)
+        ask_memories(self.swarms, 0, 1)
 
     @inline
     def recover(self) -> None:
-        self.swarms.take_memories()
+        take_memories(self.swarms)
 
 
 @inline

@@ -58,7 +58,7 @@ class SPSOAPAD(DynamicMethod):
 
     def start(self, task: Task) -> "SpsoState":
         fields, dim = self.dynamic_fields(task), task.box.dim
-        swarms = Swarms.none(fields["particles"], self.max_species)
+        swarms = Swarms.empty(fields["particles"], self.max_species)
         return SpsoState(
             **fields,
             **self.pick("species_size", "rho", "gamma"),

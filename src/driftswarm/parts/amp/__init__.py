@@ -102,8 +102,8 @@ class AmpState(DynamicState):
         swarms.ask(s, s + 1)
         if swarms.asleep[s]:
             self.batch.ask(0, 0)
-        for i in self.particles.asked():
-            self.particles.step(i, swarms.bests[s], self.weights())
+        else:
+            swarms.step(s, self.weights())
         then(self.begin_trials)
 
     @inline_phase

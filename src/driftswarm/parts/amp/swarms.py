@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, clip, fma, read, write
+from driftswarm.compiler.lanes import blocks, fma, read, write
 from driftswarm.compiler.struct import Flags, Ints, Vector
+from driftswarm.parts.extents import radius_of
 from driftswarm.parts.particles import Particles
 from driftswarm.parts.sampling import cauchy
 from driftswarm.parts.swarms import Swarms
+from driftswarm.parts.walls import clip_to_box
 
 SHRINKING, TINY_RADIUS = 0.9, 1e-8  # A radius that falls by less than this has stalled.
 JUMP = 0.1  # The scale of a stagnant swarm's Cauchy trial, in the original variant.
@@ -24,7 +26,7 @@ class AmpSwarms(Swarms):
     @classmethod
     def of(cls, particles: Particles, capacity: int) -> Self:
         radii, stalls, stagnant = (np.zeros(capacity, kind) for kind in (float, np.int64, bool))
-        return cls.none(particles, capacity, radii=radii, stalls=stalls, stagnant=stagnant)
+        return cls.empty(particles, capacity, radii=radii, stalls=stalls, stagnant=stagnant)
 
     @inline
     def wake(self, s: int) -> None:
@@ -46,7 +48,7 @@ class AmpSwarms(Swarms):
 
     @inline
     def update_radius(self, s: int) -> None:
-        radius = self.radius(s)
+        radius = radius_of(self, s)
         stalled = radius >= SHRINKING * (self.radii[s] + TINY_RADIUS)
         self.stalls[s], self.radii[s] = (self.stalls[s] + 1) * stalled, radius
 
@@ -79,5 +81,5 @@ class AmpSwarms(Swarms):
             else:
                 y = fma(rng.normals(), self.radii[s], read(particles.bests[first], at))
             y = fma(read(particles.bests[second], at) - y, t, y)
-            write(particles.positions[first], at, clip(y, read(box.low, at), read(box.high, at)))
+            write(particles.positions[first], at, clip_to_box(box, at, y))
         self.batch.ask(first, 1)

@@ -11,9 +11,10 @@ from driftswarm.compiler.jit import address_of, call, inline, kernel
 from driftswarm.compiler.struct import Address, Flags, Matrix, Row, Vector, numba_type
 from driftswarm.engine.box import Codec
 from driftswarm.engine.settings import parameter
+from driftswarm.problems.landscape import Landscape
 from driftswarm.problems.plants.motions import Motions
 from driftswarm.problems.plants.sensor import Fault, Noise, Sensor
-from driftswarm.problems.problem import Landscape, Problem
+from driftswarm.problems.problem import Problem
 from driftswarm.space import Choice, Real, Space, Variable
 
 MAX_TICKS = 100_000

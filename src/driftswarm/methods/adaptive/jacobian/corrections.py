@@ -8,14 +8,14 @@ import numpy as np
 from numpy.linalg import norm
 
 from driftswarm.compiler.struct import Flags, Matrix, Vector
-from driftswarm.methods.adaptive.jacobian.descent import Growing
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
 
 UNKNOWN = -1e100  # In place of a constraint that an outcome lacks.
 OVERSHOOT = 0.3  # The first aims inside by this share of the error, and later ones by more.
 MOST_COST = 0.3  # Of aiming inside, as a share of the step's gain. More would make a search crawl.
 
 
-class Corrections(Growing):
+class Corrections(Resizable):
     resizable = ("normals", "constraints", "step")
 
     normals: Matrix  # The measured constraints' slopes, with Broyden's updates.

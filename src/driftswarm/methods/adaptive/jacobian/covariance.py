@@ -6,8 +6,9 @@ import numpy as np
 
 from driftswarm.compiler.struct import Flags, Matrix, Vector
 from driftswarm.methods.adaptive.jacobian.axes import Axes
-from driftswarm.methods.adaptive.jacobian.descent import Descent, Growing
+from driftswarm.methods.adaptive.jacobian.descent import Descent
 from driftswarm.methods.adaptive.jacobian.linear_model import RESOLVED, principal_axes
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
 
 INVOLVED = 1e-4  # A variable with a greater part in a flat direction is not determined.
 # Slopes serve for a point within a standard error, if no term changes by this share of the model.
@@ -19,7 +20,7 @@ def sampled(residuals: Matrix) -> Matrix:
     return residuals[..., :: math.ceil(residuals.shape[-1] / SAMPLED_RESIDUALS)]
 
 
-class Curvature(Growing):
+class Curvature(Resizable):
     """The slopes that led to the least sum of squares."""
 
     resizable = ("point", "factor", "rules", "sample")

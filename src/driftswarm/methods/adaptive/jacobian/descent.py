@@ -2,12 +2,13 @@
 
 import functools
 import math
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from driftswarm.compiler.struct import Matrix, Struct, Vector
+from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.methods.adaptive.jacobian.axes import Axes
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
 
 ENDED, PROBING, STEPPING = range(3)
 SHORTENING = 0.97  # Of a stand-in for a late point, which must not be its twin.
@@ -18,17 +19,7 @@ LEAST_MAGNITUDE = 1e-3  # Of a variable's range.
 FLAT = 1e-3  # Probes that `constraints=` has moved say nothing across a spread thinner than this.
 
 
-class Growing(Struct):
-    """Its `resizable` arrays get their sizes as it works, so that other runs pay nothing."""
-
-    @classmethod
-    def empty(cls, **fields: Any) -> Self:
-        kinds = {name: cls._fields[name].kind for name in cls.resizable}
-        arrays = {name: np.zeros((0,) * kind.ndim, str(kind.dtype)) for name, kind in kinds.items()}
-        return cls(**arrays | fields)
-
-
-class Descent(Growing):
+class Descent(Resizable):
     """It asks for a round of probes, or for one trial, and goes on when it has their outputs.
 
     The outputs are the residuals, or else the value and the constraints.

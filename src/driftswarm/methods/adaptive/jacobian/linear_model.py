@@ -9,14 +9,15 @@ from numpy.linalg import norm
 
 from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.methods.adaptive.jacobian import quadratic_program
-from driftswarm.methods.adaptive.jacobian.descent import Growing
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
+from driftswarm.parts.algebra import TINY
 
 RESOLVED = 3e-7  # Forward differences cannot tell a singular value below this share from 0.
 ROUNDING = 1e-11  # Nor is a step solved for one below this.
 SLOW = 0.2  # A step that gains a greater share of the sum shows that the residuals are not large.
 
 
-class LinearModel(Growing):
+class LinearModel(Resizable):
     resizable = (
         *("factor", "gradient", "second_order", "rules", "room"),
         *("scaling", "basis", "curvatures", "taken"),
@@ -54,7 +55,7 @@ class LinearModel(Growing):
         """From the gradient's change: that part which is the residuals' own, and the whole."""
         step, second = self.taken, self.second_order
         if (along := whole @ step) > 0.0:
-            second *= min(abs(float(own @ step)) / (abs(added) + 1e-300), 1.0)
+            second *= min(abs(float(own @ step)) / (abs(added) + TINY), 1.0)
             surprise, whole = own - second @ step, whole / along
             half = np.outer(surprise - whole * (surprise @ step) / 2, whole)
             second += half + half.T

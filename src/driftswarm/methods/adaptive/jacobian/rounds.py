@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from driftswarm.compiler.struct import Ints, Matrix, Vector
-from driftswarm.methods.adaptive.jacobian.descent import ENDED, PROBING, STEPPING, Descent, Growing
+from driftswarm.methods.adaptive.jacobian.descent import ENDED, PROBING, STEPPING, Descent
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
 from driftswarm.methods.adaptive.tickets import Tickets
 
 UNSENT, FILLED = -1, 2**62  # In place of a serial.
@@ -14,7 +15,7 @@ HURRY = 0.5  # With this share of its probes sent, a trial that gains is not cor
 CENTRE = 0  # The slot of a trial. The probes' come after it.
 
 
-class Slots(Growing):
+class Slots(Resizable):
     """A point that a later one has overtaken gets a stand-in. The first outcome fills the slot."""
 
     resizable = ("serials", "attempts", "failures")
@@ -63,7 +64,7 @@ class Slots(Growing):
         (self.reopen if self.failures[slot] == 1 else self.fill)(slot)
 
 
-class Rounds(Growing):
+class Rounds(Resizable):
     """Workers that are free while a trial is out probe around it, in case it becomes the base."""
 
     resizable = ("early",)

@@ -12,6 +12,7 @@ from numpy.linalg import norm
 from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.methods.adaptive.jacobian.corrections import UNKNOWN, Corrections
 from driftswarm.methods.adaptive.jacobian.descent import ENDED, Descent
+from driftswarm.methods.adaptive.jacobian.hessian import damped_bfgs
 from driftswarm.methods.adaptive.jacobian.quadratic_program import solve_relaxed
 
 # Steps are in units of the variables' ranges.
@@ -21,8 +22,6 @@ LEAST_GAIN = 1e-13  # Of the value.
 MOST_CORRECTIONS, MOST_SETBACKS, MOST_WIDE_SETBACKS = 5, 5, 1
 ENOUGH = 0.4  # A feasible trial is corrected too, if its slack leaves it less of the gain.
 PENALTY, LEAST_PENALTY = 1.3, 1e-3  # Times a constraint's multiplier, and the ratio of the slopes.
-DAMPING = 0.2  # Powell's.
-LEAST_SCALING, LEAST_FIRST_SCALING = 0.5, 0.1  # Of the Hessian, at an update.
 # Most restarts begin with central differences so wide that they do not see ripples.
 WIDE_RUNS, WIDTHS, NARROWING, LEAST_WIDTH = 0.7, (0.03, 0.5), 0.3, 0.01
 WHOLE_TURNS = 2  # Steps that leave the whole variables still, after which those are held.
@@ -123,21 +122,9 @@ class SQP(Descent):
             self.rebind(hessian=np.eye(len(self.axes)) * (norm(slopes[0]) or 1.0) / FIRST_STEP)
             self.is_learning = False
         elif len(self.secant) and len(self.multipliers) == len(slopes) - 1:
-            step, hessian = self.secant, self.hessian
             change = slopes[0] + self.multipliers @ slopes[1:] - self.gradient
-            expected, found = step @ hessian @ step, step @ change
-            # BFGS is slow to lower a curvature that is too high, so all of it is scaled.
-            if found > 0.0 and (found < expected or not self.is_learning):
-                least = LEAST_SCALING if self.is_learning else LEAST_FIRST_SCALING
-                factor = max(found / expected, least)
-                hessian, expected = hessian * factor, expected * factor
-            pushed = hessian @ step
-            if found < DAMPING * expected:
-                weight = (1.0 - DAMPING) * expected / (expected - found)
-                change = weight * change + (1.0 - weight) * pushed
-            hessian = hessian + np.outer(change, change / (step @ change))
-            hessian -= np.outer(pushed, pushed / expected)
-            self.rebind(hessian=hessian + 1e-14 * np.diag(hessian.diagonal()))
+            hessian = damped_bfgs(self.hessian, self.secant, change, is_first=not self.is_learning)
+            self.rebind(hessian=hessian)
             self.is_learning = True
 
     def margins(self, normals: Matrix) -> Vector:

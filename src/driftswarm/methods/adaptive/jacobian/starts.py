@@ -7,7 +7,7 @@ import numpy as np
 from driftswarm.compiler.struct import Flags, Matrix, Vector
 from driftswarm.methods.adaptive.jacobian.axes import Axes
 from driftswarm.methods.adaptive.jacobian.covariance import Curvature, sampled
-from driftswarm.methods.adaptive.jacobian.descent import Growing
+from driftswarm.methods.adaptive.jacobian.resizable import Resizable
 
 NUDGE = 1e-12  # Of a variable's range. The very same point might be skipped as a repeat.
 NEAR_BEST = 0.7  # The share of restarts that keep something of the best point.
@@ -19,7 +19,7 @@ REDRAWN = 1.5  # Variables of the best fit that a candidate changes, on average,
 SHRUNK, DECADES = 0.8, 3.0
 
 
-class Starts(Growing):
+class Starts(Resizable):
     resizable = ("points", "span")
 
     points: Matrix  # The candidates. None, while a search is under way.

@@ -20,7 +20,7 @@ from driftswarm.methods.adaptive.noise.readings import (
     PUBLISHED,
     RECOMMENDED,
 )
-from driftswarm.parts.algebra import FINEST
+from driftswarm.parts.algebra import FINEST, TINY
 
 if TYPE_CHECKING:
     from driftswarm.methods.adaptive.noise.search import NoisySearch
@@ -88,7 +88,7 @@ class Planner:
 
     def move_to_estimate(self) -> None:
         """As wide as a bowl would have to be for its values to rise well above the noise."""
-        ratio = self.readings.noise / (self.plan.spread + 1e-300)
+        ratio = self.readings.noise / (self.plan.spread + TINY)
         width = min(max(math.sqrt(ratio), math.sqrt(FINEST)), GUIDED_WIDTH)
         self.start_at(self.estimate.point, width, is_known=True)
 
@@ -246,7 +246,7 @@ class Planner:
         elif plan.is_exact_alone or self.has_collapsed():
             exact = SPENT_SHARE if self.search.grid.codec.size() or not plan.is_exact_alone else 1.0
         elif self.is_at_floor():
-            ratio = self.readings.noise / (plan.spread + 1e-300)
+            ratio = self.readings.noise / (plan.spread + TINY)
             exact = next(share for most, share in EXPLORING_SHARES if ratio <= most)
         elif plan.is_slight:
             exact = SLIGHT_SHARE

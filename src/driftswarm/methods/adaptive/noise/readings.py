@@ -12,6 +12,7 @@ from driftswarm.engine.method import Measurement
 from driftswarm.engine.repeats import ATTEMPTS
 from driftswarm.methods.adaptive.noise.delegate import Budget
 from driftswarm.methods.adaptive.tickets import Tickets
+from driftswarm.parts.algebra import TINY
 
 IDLE, OPEN, PUBLISHED, BEATEN, INFEASIBLE = range(5)
 # In standard errors: a point that the search recommends replaces the estimate unless it is clearly
@@ -103,7 +104,7 @@ class Readings(Struct):
         estimate.value, estimate.error, estimate.noise = value, error, noise
         merit = merit_of(value, 0.0)
         is_withheld = merit <= target and not self.confirms
-        estimate.merit = target + abs(target) * 1e-15 + 1e-300 if is_withheld else merit
+        estimate.merit = target + abs(target) * 1e-15 + TINY if is_withheld else merit
         estimate.is_new = True
 
     def surely_meets_target(self) -> bool:

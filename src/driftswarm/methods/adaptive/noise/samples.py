@@ -12,8 +12,9 @@ from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Ints, Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.merit import PLAIN_BELOW
 from driftswarm.methods.adaptive.noise import surface
-from driftswarm.methods.adaptive.noise.race import Choices
+from driftswarm.methods.adaptive.noise.choices import Choices
 from driftswarm.methods.adaptive.noise.strategy import WIDEST, Strategy
+from driftswarm.parts.algebra import TINY
 
 MOST_ROWS, LEAST_ROWS, MOST_COORDINATES = 1024, 64, 50_000
 POINTS_A_TERM, WINDOW = 3, 0.6  # A fit takes so many points, or this share of all if that is more.
@@ -86,7 +87,7 @@ def _step(strategy: Strategy, quadratic: surface.Quadratic) -> bool:
     cma, origin, inverse = strategy.cma, strategy.average, quadratic.inverse
     frame, curvatures, axes = cma.scale * cma.shape, quadratic.curvatures, quadratic.axes
     newton = -inverse @ quadratic.gradient
-    gain = float(-quadratic.gradient @ newton) + 1e-300
+    gain = float(-quadratic.gradient @ newton) + TINY
     error = abs(float(np.sum(quadratic.gradient_covariance * inverse)))
     limits = cma.box.low - origin, cma.box.high - origin
     step, is_held = surface.held_within(newton @ frame, frame.T @ inverse @ frame, *limits)

@@ -13,10 +13,12 @@ from driftswarm.compiler.struct import Address, Ints, Row, Vector
 from driftswarm.engine.estimate import Estimate
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import REPEAT, Task, TicketState
+from driftswarm.methods.adaptive.noise.choices import Choices
 from driftswarm.methods.adaptive.noise.delegate import Budget, Delegate
+from driftswarm.methods.adaptive.noise.grid import Grid
 from driftswarm.methods.adaptive.noise.plan import Plan
 from driftswarm.methods.adaptive.noise.planner import Planner
-from driftswarm.methods.adaptive.noise.race import Choices, Grid, Race
+from driftswarm.methods.adaptive.noise.race import Race
 from driftswarm.methods.adaptive.noise.readings import OPEN, Readings
 from driftswarm.methods.adaptive.noise.samples import Samples
 from driftswarm.methods.adaptive.noise.strategy import Strategy

@@ -17,7 +17,7 @@ from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.tickets import Tickets
-from driftswarm.parts.algebra import mix
+from driftswarm.parts.algebra import TINY, mix
 from driftswarm.parts.folding import fold, unfold
 
 SUCCESS, FLOOR_RATE = 0.25, 1.2
@@ -89,7 +89,7 @@ class Strategy(Struct):
         """The shape takes the scale over, or the two would drift apart without end."""
         cma = self.cma
         for j in range(cma.box.dim):
-            square = 1e-300
+            square = TINY
             for i in range(len(cma.shape)):
                 square += cma.shape[i, j] ** 2
             factor = max(cma.scale, MARGIN * self.steps[j] / math.sqrt(square))

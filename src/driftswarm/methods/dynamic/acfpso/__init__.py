@@ -26,32 +26,28 @@ from driftswarm.compiler.lanes import (
     aligned,
     any_lane,
     blocks,
-    clip,
     largest,
     maximum,
-    padded,
     read,
     spread,
     store,
-    where,
-    write,
 )
 from driftswarm.compiler.phases import phase, then
 from driftswarm.compiler.struct import Ints, Row, Vector
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.acfpso.queue import NOBODY, Queue
-from driftswarm.parts.anchors import Anchors
+from driftswarm.methods.dynamic.acfpso.shift import Shift
+from driftswarm.parts.algebra import place_of_greatest
 from driftswarm.parts.exclusion import worse_of
+from driftswarm.parts.extents import find_centroid
 from driftswarm.parts.limits import MAX_SWARMS, Size
 from driftswarm.parts.skeleton import DynamicMethod, DynamicState
 from driftswarm.parts.swarms import Swarms
 
 EXPLORER, EXPLOITER, TRACKER = range(3)
-INNER, EXPLORING = (
-    0.3,
-    0.8,
-)  # Of the radius. A tracker is within the first; an explorer beyond both.
+# Of the radius. A tracker is within the first, and an explorer beyond both.
+INNER, EXPLORING = 0.3, 0.8
 
 
 class ACFPSO(DynamicMethod):
@@ -71,17 +67,15 @@ class ACFPSO(DynamicMethod):
 
     def start(self, task: Task) -> "AcfpsoState":
         fields, capacity = self.dynamic_fields(task), self.max_swarms + 1
-        swarms, shift_sum = Swarms.none(fields["particles"], capacity), padded(task.box.dim)
-        shift_sum[:] = self.initial_shift
+        swarms = Swarms.empty(fields["particles"], capacity)
         return AcfpsoState(
             **fields,
             **self.pick("swarm_size", "sleep_extent"),
             swarms=swarms,
-            anchors=Anchors.of(swarms),
+            shift=Shift.of(swarms, self.initial_shift),
             classes=np.zeros(len(swarms.names), np.int64),
             queue=Queue.of(capacity),
             gaps=aligned(capacity),
-            shift_sum=shift_sum,
         )
 
 
@@ -89,12 +83,10 @@ class AcfpsoState(DynamicState):
     """The free swarm is the last. Every length is the largest difference in any coordinate."""
 
     swarms: Swarms
-    anchors: Anchors
+    shift: Shift
     classes: Ints  # Under each swarm's name.
     queue: Queue
     gaps: Vector  # From the current swarm's best to each other's.
-    shift_sum: Row  # Of the estimates so far, and their number.
-    shift_count: int = 1
     swarm_size: int
     sleep_extent: Final[float]
     radius: float = 1.0
@@ -124,8 +116,7 @@ class AcfpsoState(DynamicState):
             self.end_iteration()
             return
         swarms, s = self.swarms, self.queue.current()
-        for i in swarms.members(s):
-            self.particles.step(i, swarms.bests[s], self.weights())
+        swarms.step(s, self.weights())
         swarms.ask(s, s + 1)
         then(self.classify)
 
@@ -149,7 +140,7 @@ class AcfpsoState(DynamicState):
     def extent(self, s: int) -> float:
         """How far the memories lie from their centroid."""
         swarms, widest = self.swarms, spread(0.0)
-        swarms.find_centroid(s, self.particles.bests)
+        find_centroid(swarms, s, self.particles.bests)
         for i in swarms.members(s):
             for at in blocks(self.box.dim):
                 gap = read(self.particles.bests[i], at) - read(swarms.centroid, at)
@@ -207,7 +198,7 @@ class AcfpsoState(DynamicState):
     @kernel
     def restart_free(self) -> None:
         self.swarms.scatter(self.free(), 0.0)
-        self.anchors.clear(self.free())
+        self.shift.anchors.clear(self.free())
         self.classes[self.swarms.name(self.free())] = EXPLORER
 
     @phase
@@ -223,7 +214,7 @@ class AcfpsoState(DynamicState):
             self.update_radius()
             return
         if swarms.is_full():
-            swarms.remove(int(np.argmax(swarms.best_values[: self.free()])))
+            swarms.remove(place_of_greatest(swarms.best_values, self.free()))
         self.add_free()
 
     @inline
@@ -253,38 +244,14 @@ class AcfpsoState(DynamicState):
     @inline
     def respond(self) -> None:
         swarms = self.swarms
-        self.estimate_shift()
+        self.shift.estimate(self.classes, TRACKER)
         for s in range(swarms.count):
             swarms.asleep[s] = False
             if self.is_tracker(s):
-                self.anchors.renew(s)
+                self.shift.anchors.renew(s)
                 if s != self.free():
-                    self.put_on_corners(s)
+                    self.shift.put_on_corners(s)
         swarms.ask(0, swarms.count)
-
-    @inline
-    def put_on_corners(self, s: int) -> None:
-        best, box = self.swarms.bests[s], self.box
-        self.particles.place(self.swarms.starts[s], best)
-        for i in self.swarms.followers(s):
-            for at in blocks(box.dim):
-                shift = read(self.shift_sum, at) / float(self.shift_count)
-                free = read(best, at) + where(self.rng.uniforms() < 0.5, -shift, shift)
-                held = clip(free, read(box.low, at), read(box.high, at))
-                write(self.particles.positions[i], at, held)
-
-    @kernel
-    def estimate_shift(self) -> None:
-        """One more estimate: how far, in each coordinate, the trackers have come on average."""
-        swarms, anchors, count = self.swarms, self.anchors, 0
-        for at in blocks(self.box.dim):
-            summed, count = spread(0.0), 0
-            for s in range(swarms.count):
-                if self.is_tracker(s) and anchors.is_set[swarms.name(s)]:
-                    move = read(swarms.bests[s], at) - read(anchors.points[swarms.name(s)], at)
-                    summed, count = summed + abs(move), count + 1
-            write(self.shift_sum, at, read(self.shift_sum, at) + summed / float(max(count, 1)))
-        self.shift_count += count > 0
 
     @inline
     def recover(self) -> None:

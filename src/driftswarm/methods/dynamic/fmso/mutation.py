@@ -7,6 +7,7 @@ from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import blocks, clip, fma, read, store, write
 from driftswarm.parts.particles import Particles
 from driftswarm.parts.sampling import cauchy
+from driftswarm.parts.walls import clip_to_box
 
 SMALLEST_STEP = 1e-5
 
@@ -23,7 +24,7 @@ def mutate_position(particles: Particles, mutant: int, i: int) -> None:
     box = particles.box
     for at in blocks(box.dim):
         x, v = read(particles.positions[i], at), read(particles.velocities[i], at)
-        x = clip(fma(v, cauchy(particles.rng), x), read(box.low, at), read(box.high, at))
+        x = clip_to_box(box, at, fma(v, cauchy(particles.rng), x))
         write(particles.positions[mutant], at, x)
 
 

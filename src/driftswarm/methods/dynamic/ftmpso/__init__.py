@@ -69,7 +69,7 @@ class FTMPSO(DynamicMethod):
 
     def start(self, task: Task) -> "FtmpsoState":
         fields = self.dynamic_fields(task)
-        swarms = FtmpsoSwarms.none(fields["particles"], self.max_trackers + 1)
+        swarms = FtmpsoSwarms.empty(fields["particles"], self.max_trackers + 1)
         return FtmpsoState(
             **fields,
             **self.pick("finder_size", "tracker_size", "convergence_radius"),
@@ -110,8 +110,7 @@ class FtmpsoState(DynamicState):
     def iterate(self) -> None:
         """Step 1."""
         swarms, finder = self.swarms, self.swarms.finder()
-        for i in swarms.members(finder):
-            self.particles.step(i, swarms.bests[finder], self.weights())
+        swarms.step(finder, self.weights())
         swarms.ask(finder, finder + 1)
         self.current, self.finder_steps = 0, self.finder_steps + 1
         then(self.avoid_trackers)

@@ -1,11 +1,11 @@
 """FTMPSO's swarms: the trackers, and after them the finder."""
 
-import numpy as np
-
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import any_lane, blocks, clip, fma, read, write
+from driftswarm.compiler.lanes import any_lane, blocks, fma, read, write
+from driftswarm.parts.algebra import place_of_greatest, place_of_least
 from driftswarm.parts.exclusion import worse_of
 from driftswarm.parts.swarms import Swarms
+from driftswarm.parts.walls import clip_to_box
 
 MARGIN = 1.05  # Pairs are screened this much further out, as the radius keeps going up and down.
 
@@ -25,13 +25,13 @@ class FtmpsoSwarms(Swarms):
 
     @inline
     def best_tracker(self) -> int:
-        return int(np.argmin(self.best_values[: self.finder()]))
+        return place_of_least(self.best_values, self.finder())
 
     @kernel
     def convert_finder(self, size: int) -> int:
         """Make a tracker of its best particles, at their memories. There is then no finder."""
         if self.is_full():
-            self.remove(int(np.argmax(self.best_values[: self.finder()])))
+            self.remove(place_of_greatest(self.best_values, self.finder()))
         self.count -= 1
         s = self.add_best(size, self.size(self.count))
         self.return_to_memories(s)
@@ -76,4 +76,4 @@ class FtmpsoSwarms(Swarms):
         box, rng = self.particles.box, self.particles.rng
         for at in blocks(box.dim):
             free = read(self.bests[s], at) + fma(rng.uniforms(), 2.0 * half_width, -half_width)
-            write(self.batch.points[row], at, clip(free, read(box.low, at), read(box.high, at)))
+            write(self.batch.points[row], at, clip_to_box(box, at, free))

@@ -18,7 +18,9 @@ from driftswarm.engine.method import Incumbent, Task
 from driftswarm.engine.settings import parameter
 from driftswarm.methods.dynamic.pspso.incumbent import RecentBest
 from driftswarm.parts.exclusion import next_rivals, worse_of
+from driftswarm.parts.extents import radius_of
 from driftswarm.parts.limits import MAX_SWARMS, Size
+from driftswarm.parts.reevaluation import ask_memories, take_memories
 from driftswarm.parts.skeleton import DynamicMethod, SwarmState
 from driftswarm.parts.species import Species
 from driftswarm.parts.swarms import Swarms
@@ -47,7 +49,7 @@ class PSPSO(DynamicMethod):
 
     def start(self, task: Task) -> "PspsoState":
         fields, size = self.swarm_fields(task), self.swarms * self.swarm_size
-        swarms = Swarms.none(fields["particles"], size)
+        swarms = Swarms.empty(fields["particles"], size)
         return PspsoState(
             **fields,
             **self.pick("initial_speed", "perturbation"),
@@ -96,15 +98,14 @@ class PspsoState(SwarmState):
             self.repopulate()
         else:  # Step 3.
             s = self.rng.below(self.swarms.count)
-            self.swarms.ask_memories(s, s + 1)
+            ask_memories(self.swarms, s, s + 1)
             then(self.perturb)
 
     @inline
     def remove_overlaps(self) -> None:
         """Step 2."""
         swarms = self.swarms
-        while swarms.has_failed():
-            swarms.remove(swarms.worst())
+        swarms.remove_failed()
         a, b = next_rivals(swarms, 0, 0)
         while a < swarms.count:
             if not (swarms.asleep[a] or swarms.asleep[b]):
@@ -117,7 +118,7 @@ class PspsoState(SwarmState):
         """Step 3, once the memories have their values."""
         swarms = self.swarms
         self.recent.note_batch(self.evaluations)
-        self.recent.end_iteration(self.evaluations, changed=swarms.take_memories())
+        self.recent.end_iteration(self.evaluations, changed=take_memories(swarms))
         for i in swarms.members(swarms.turn):
             self.particles.perturb(i, self.perturbation)
         self.deactivate()
@@ -132,7 +133,7 @@ class PspsoState(SwarmState):
         swarms, best = self.swarms, self.swarms.best()
         for s in range(swarms.count):
             if s != best and not swarms.asleep[s]:
-                swarms.asleep[s] = swarms.radius(s) < self.convergence_radius
+                swarms.asleep[s] = radius_of(swarms, s) < self.convergence_radius
 
     @inline
     def active_particles(self) -> int:
@@ -164,7 +165,7 @@ class PspsoState(SwarmState):
         self.particles.remember_batch()
         self.species.group(self.size)
         for s in range(first, swarms.count):
-            swarms.territories[s] = swarms.radius(s)
+            swarms.territories[s] = radius_of(swarms, s)
         self.iterate()
 
     @kernel

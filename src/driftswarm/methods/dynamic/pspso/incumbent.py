@@ -8,6 +8,7 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.method import Batch, Incumbent
+from driftswarm.parts.algebra import place_of_least
 
 LIFETIME = 3  # The incumbent expires after this many evaluations for each particle.
 
@@ -27,7 +28,7 @@ class RecentBest(Struct):
     @kernel
     def note_batch(self, evaluations: int) -> None:
         batch, stop = self.batch, self.batch.first + self.batch.count
-        row = batch.first + int(np.argmin(batch.values[batch.first : stop]))
+        row = batch.first + place_of_least(batch.values[batch.first :], batch.count)
         if batch.values[row] < self.latest.value:
             _fill(self.latest, batch.points[row], batch.values[row], evaluations - (stop - 1 - row))
 

@@ -23,7 +23,6 @@ After a change, only each swarm's best is evaluated, and the swarm is spread rou
 import math
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.phases import is_next, phase, then
 from driftswarm.engine.method import MAX_PARTICLES, Task
 from driftswarm.engine.settings import parameter
@@ -35,6 +34,7 @@ from driftswarm.methods.dynamic.spmp.partition import depth_for
 from driftswarm.methods.dynamic.spmp.roles import ROAMING, Roles
 from driftswarm.parts.amp import AmpMethod, AmpState
 from driftswarm.parts.limits import Size, pairs
+from driftswarm.parts.reevaluation import ask_leaders, take_leaders
 
 KEPT, MORE_KEPT = 10, 5  # Swarms. The latter only as far as the map is not trusted.
 CELLS_PER_AXIS, CELLS_PER_SWARM = 100, 8  # At full trust.
@@ -192,26 +192,21 @@ class SpmpState(AmpState):
 
     @inline
     def respond(self) -> None:
-        swarms, spare = self.swarms, len(self.particles.values)
+        swarms = self.swarms
         if is_next(self.end_injection):
             self.put_unfinished_aside()
         self.clouds.estimate_shift()
         for s in range(swarms.count):
             self.clouds.spread_swarm(s)
-            copy(self.batch.points[spare + s], swarms.bests[s])
-        self.batch.ask(spare, swarms.count)
+        ask_leaders(swarms)
         # The source reads the period. The last environment's length stands in for it.
         period, self.changed_at = self.evaluations - self.changed_at, self.evaluations
         self.log.restart(min(period, max(LEAST_WINDOW, math.ceil(self.logged_share * period))))
 
     @inline
     def recover(self) -> None:
-        swarms, batch = self.swarms, self.batch
-        self.log.add_batch(batch, self.evaluations)
-        for s in range(swarms.count):
-            self.particles.place(swarms.starts[s], batch.points[batch.first + s])
-            self.particles.remember(swarms.starts[s], batch.values[batch.first + s])
-            swarms.rebuild_best(s)
+        self.log.add_batch(self.batch, self.evaluations)
+        take_leaders(self.swarms)
         self.draw_map(max(self.basins.cells.partition.count, self.least_cells))
         if not self.basins.is_guiding:
             self.draw_map(self.least_cells)

@@ -8,17 +8,11 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Flags, Ints, Row, Rows, Struct, Vector
 from driftswarm.methods.dynamic.spmp.cells import NONE, ROUNDING, Cells
-from driftswarm.parts.algebra import rank
+from driftswarm.parts.algebra import median
 from driftswarm.parts.swarms import Swarms
 
 WORTH_A_SCOUT = 0.01  # The least share of the box in a core.
 MOST_SUMMITS = 200  # At most 100 cores are that large. The rest is for visited ones that are not.
-
-
-@inline
-def median(values: Vector, count: int, order: Ints) -> float:
-    rank(values, count, order)
-    return float(0.5 * (values[order[(count - 1) // 2]] + values[order[count // 2]]))
 
 
 class Basins(Struct):

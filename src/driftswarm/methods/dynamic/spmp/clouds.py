@@ -6,11 +6,13 @@ from typing import Final
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import blocks, clip, fma, read, where, write
+from driftswarm.compiler.lanes import blocks, fma, read, where, write
 from driftswarm.compiler.struct import Ints, Struct, Vector
-from driftswarm.methods.dynamic.spmp.basins import median
+from driftswarm.parts.algebra import median, place_of_least
 from driftswarm.parts.amp.swarms import AmpSwarms
 from driftswarm.parts.anchors import Anchors
+from driftswarm.parts.extents import radius_of
+from driftswarm.parts.walls import clip_to_box
 
 LEAST_STEP, MOST_STEP = 1e-8, 0.25
 RECORDS = 10  # The shift is the median of the last so many.
@@ -69,7 +71,7 @@ class Clouds(Struct):
         """For a new swarm."""
         swarms = self.swarms
         swarms.wake(s)
-        swarms.territories[s] = swarms.radii[s] = swarms.radius(s)
+        swarms.territories[s] = swarms.radii[s] = radius_of(swarms, s)
         self.set_step(s, swarms.radii[s] / self.root_dim)
         self.rates[swarms.name(s)] = self.target
         self.anchors.clear(s)
@@ -82,15 +84,13 @@ class Clouds(Struct):
         for row in range(first, first + count):
             for at in blocks(box.dim):
                 free = fma(rng.normals(), step, read(swarms.bests[s], at))
-                write(
-                    swarms.batch.points[row], at, clip(free, read(box.low, at), read(box.high, at))
-                )
+                write(swarms.batch.points[row], at, clip_to_box(box, at, free))
 
     @kernel
     def learn(self, s: int) -> None:
         """The best particle goes to the batch's best point, and the step adapts."""
         swarms, particles, batch = self.swarms, self.swarms.particles, self.swarms.batch
-        row = batch.first + np.argmin(batch.values[batch.first : batch.first + batch.count])
+        row = batch.first + place_of_least(batch.values[batch.first :], batch.count)
         i, box, name = swarms.best_member(s), particles.box, swarms.name(s)
         particles.place(i, batch.points[row])
         for at in blocks(box.dim):

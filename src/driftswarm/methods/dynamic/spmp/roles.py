@@ -11,6 +11,7 @@ from driftswarm.methods.dynamic.spmp.basins import Basins
 from driftswarm.methods.dynamic.spmp.cells import NONE, ratio
 from driftswarm.methods.dynamic.spmp.clouds import Clouds
 from driftswarm.methods.dynamic.spmp.log import score_of
+from driftswarm.parts.algebra import place_of_least
 from driftswarm.parts.amp.swarms import AmpSwarms
 from driftswarm.parts.exclusion import share_of_box, worse_of
 
@@ -158,7 +159,7 @@ class Roles(Struct):
             merits[s] += ratio(isolation[s] - nearest, farthest - nearest)
             merits[s] *= 0.5 if self.role(s) == SCOUT else 1.0
         while swarms.count > count:
-            gone = int(np.argmin(merits[: swarms.count]))
+            gone = place_of_least(merits, swarms.count)
             swarms.delete(gone)
             for s in range(gone, swarms.count):
                 merits[s] = merits[s + 1]

@@ -8,20 +8,11 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline
-from driftswarm.compiler.lanes import blocks, clip, copy, fma, padded, read, squared_distance, write
+from driftswarm.compiler.lanes import blocks, copy, padded, squared_distance, write
 from driftswarm.compiler.struct import Flags, Ints, Rows, Struct, Vector
-from driftswarm.engine.box import Box
 from driftswarm.methods.tracker.offline import tuning
 
 FREE, SCOUT, SUMMIT = range(3)  # A climber's role.
-
-
-@inline
-def step_from(box: Box, point: Vector, origin: Vector, direction: Vector, length: float) -> None:
-    """Put the point at origin + length * direction, or on the walls in the way."""
-    for at in blocks(box.dim):
-        reached = fma(read(direction, at), length, read(origin, at))
-        write(point, at, clip(reached, read(box.low, at), read(box.high, at)))
 
 
 class Climbers(Struct):

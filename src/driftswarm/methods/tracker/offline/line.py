@@ -8,9 +8,10 @@ from driftswarm.compiler.struct import IntMatrix, Rows, Struct
 from driftswarm.compiler.struct_table import table_of, viewer
 from driftswarm.engine.box import Box
 from driftswarm.methods.tracker.offline import tuning
-from driftswarm.methods.tracker.offline.climbers import Climbers, step_from
+from driftswarm.methods.tracker.offline.climbers import Climbers
 from driftswarm.methods.tracker.offline.jobs import URGENT, Job, Jobs
-from driftswarm.parts.algebra import length, mix
+from driftswarm.parts.algebra import TINY, length, mix
+from driftswarm.parts.walls import step_from
 
 
 class LineSearch(Struct):
@@ -63,7 +64,7 @@ class LineSearch(Struct):
         else:
             p = (best - near) * (self.far_rise - self.best_rise)
             q = (far - best) * (self.near_rise - self.best_rise)
-            low = best + 0.5 * ((far - best) * q - (best - near) * p) / (p + q + tuning.TINY)
+            low = best + 0.5 * ((far - best) * q - (best - near) * p) / (p + q + TINY)
         return low if near < low < far else 0.5 * (near + best)
 
 

@@ -10,11 +10,12 @@ from driftswarm.compiler.struct import Row, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.offline import tuning
-from driftswarm.methods.tracker.offline.climbers import SUMMIT, Climbers, step_from
+from driftswarm.methods.tracker.offline.climbers import SUMMIT, Climbers
 from driftswarm.methods.tracker.offline.jobs import GENERATION, NONE, Job, Jobs
 from driftswarm.methods.tracker.offline.summits import Summits
 from driftswarm.parts.automata import Automata
 from driftswarm.parts.cma_es import CMAES
+from driftswarm.parts.walls import step_from
 
 _RESTART = 0  # The automaton's action; the other is to leave the leader alone.
 

@@ -10,11 +10,9 @@ from driftswarm.compiler.lanes import (
     copy,
     dot,
     fma,
-    inside,
     padded,
     read,
     spread,
-    where,
     write,
 )
 from driftswarm.compiler.struct import IntMatrix, Row, Rows, Struct, Vector
@@ -22,10 +20,12 @@ from driftswarm.compiler.struct_table import table_of, viewer
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.offline import tuning
-from driftswarm.methods.tracker.offline.climbers import Climbers, step_from
+from driftswarm.methods.tracker.offline.climbers import Climbers
 from driftswarm.methods.tracker.offline.jobs import Job, Jobs
 from driftswarm.methods.tracker.offline.ring_rules import RingRule
-from driftswarm.parts.algebra import mix, place_of_least
+from driftswarm.parts.algebra import TINY, mix, place_of_least
+from driftswarm.parts.sampling import fill_with_normals
+from driftswarm.parts.walls import step_from
 
 
 class RingSummary(Struct):
@@ -95,11 +95,10 @@ class Ring(Struct):
     @inline
     def draw_axis(self, pair: int) -> None:
         axis = self.axes[pair]
-        for at in blocks(len(axis)):
-            write(axis, at, where(inside(at), self.rng.normals(), 0.0))
+        fill_with_normals(axis, self.rng)
         for earlier in range(pair):
             mix(axis, 1.0, self.axes[earlier], -dot(axis, self.axes[earlier]))
-        mix(axis, 1.0 / math.sqrt(dot(axis, axis) + tuning.TINY), axis, 0.0)
+        mix(axis, 1.0 / math.sqrt(dot(axis, axis) + TINY), axis, 0.0)
 
     @kernel
     def resume(self, job: Job, jitter: float, greatest_gain: float) -> bool:
@@ -164,7 +163,7 @@ class Ring(Struct):
                 summary.middle = min(summary.middle, values[i])
                 lead = values[i] - values[summary.fittest]
                 summary.spread = min(summary.spread, tuning.SPREAD_PER_LEAD * lead)
-        unit = 1.0 / math.sqrt(squares - total * total / size + tuning.TINY)
+        unit = 1.0 / math.sqrt(squares - total * total / size + TINY)
         for i in range(size):
             weights[i] = (weights[i] - total / size) * unit
 

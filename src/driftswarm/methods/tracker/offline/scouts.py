@@ -14,7 +14,7 @@ from driftswarm.methods.tracker.offline import tuning
 from driftswarm.methods.tracker.offline.climbers import FREE, SCOUT, SUMMIT, Climbers
 from driftswarm.methods.tracker.offline.jobs import NONE, SEEDS, Job, Jobs
 from driftswarm.methods.tracker.offline.summits import Summits
-from driftswarm.parts.algebra import place_of_least
+from driftswarm.parts.algebra import TINY, place_of_least
 
 
 def _far_apart(earlier: Matrix) -> Matrix:
@@ -162,9 +162,7 @@ class Scouts(Struct):
             for k in range(climbers.size):
                 if climbers.roles[k] == SUMMIT:
                     square = min(square, squared_distance(climbers.centres[k], seed))
-            promise = tuning.REMOTENESS * 0.5 * dim * math.log(square + tuning.TINY) - math.log(
-                place
-            )
+            promise = tuning.REMOTENESS * 0.5 * dim * math.log(square + TINY) - math.log(place)
             if promise > greatest and values[row] < math.inf:
                 chosen, greatest = row, promise
         return chosen

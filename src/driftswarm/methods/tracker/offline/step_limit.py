@@ -6,10 +6,10 @@ from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded, squared_distance
 from driftswarm.compiler.struct import Row
 from driftswarm.engine.method import UNASKED, Task
-from driftswarm.methods.tracker.offline import tuning
+from driftswarm.methods.tracker.max_step import INSIDE
 from driftswarm.methods.tracker.offline.jobs import NONE, PROBE, SPARE, read_ticket, ticket_of
 from driftswarm.methods.tracker.offline.state import OfflineState
-from driftswarm.parts.algebra import mix
+from driftswarm.parts.algebra import TINY, mix
 
 
 class StepLimitedState(OfflineState):
@@ -76,7 +76,7 @@ class StepLimitedState(OfflineState):
     def step(self, point: Row) -> bool:
         """Fill in the next trial. True if it is the goal."""
         distance = math.sqrt(squared_distance(self.position, self.goal))
-        share = tuning.STEP_MARGIN * self.max_step / max(distance, tuning.TINY)
+        share = INSIDE * self.max_step / max(distance, TINY)
         arrives = share >= 1.0 or not self.has_position
         copy(point, self.goal)
         if not arrives:

@@ -12,9 +12,9 @@ from driftswarm.methods.tracker.offline.averages import RobustMean
 from driftswarm.methods.tracker.offline.climbers import FREE, SUMMIT, Climbers
 from driftswarm.methods.tracker.offline.jobs import NONE
 from driftswarm.methods.tracker.offline.severity import Severity
+from driftswarm.parts.algebra import DEVIATION_PER_MEAN_SIZE, TINY
 from driftswarm.parts.detection import differs
 
-DEVIATION_PER_MEAN_SIZE = math.sqrt(math.pi / 2)  # Of a normal variable about 0.
 # A fit to the normal curve: its height at 0, and a quartic tail that ends at 3 deviations.
 _AT_ZERO, _TAIL_END = 0.4, 3.0
 
@@ -24,7 +24,7 @@ def expected_improvement(lead: float, error: float) -> float:
     """Close to the mean of max(0, lead + error * z), for a standard normal z."""
     if lead > 0.0:
         return max(lead, _AT_ZERO * error + (1.0 - _AT_ZERO) * lead)
-    reach = max(0.0, lead / (_TAIL_END * error + tuning.TINY) + 1.0)
+    reach = max(0.0, lead / (_TAIL_END * error + TINY) + 1.0)
     return _AT_ZERO * error * (reach * reach) * (reach * reach)
 
 
@@ -192,7 +192,7 @@ class Summits(Struct):
         if value < math.inf:
             suggested = climbers.levels[k] - climbers.gains[k]
             error = tuning.ARRIVAL_ERROR * climbers.gains[k]
-            weight = error * error / (error * error + variance + tuning.TINY)
+            weight = error * error / (error * error + variance + TINY)
             climbers.summits[k] = suggested + weight * (min(climbers.summits[k], value) - suggested)
 
     @kernel
@@ -242,7 +242,7 @@ class Summits(Struct):
             blur = radius * radius / (1.0 + climbers.stalls[k] ** 2) + self.travel - self.travels[k]
             blur = blur * per_shift + tuning.ABSENCE_BLUR * absence
             if blur > tuning.DISPLACED:
-                error = math.sqrt(variance + future) + gain + tuning.TINY
+                error = math.sqrt(variance + future) + gain + TINY
                 chance = expected_improvement(lead, error) / error
                 need = min(blur, tuning.MOST_BLUR) * chance + tuning.LEAST_CHANCE * blur
                 if need > greatest_need:

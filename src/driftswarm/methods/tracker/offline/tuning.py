@@ -13,10 +13,8 @@ the rise in error when the rule is taken away: see `docs/tracker-offline.md` for
 """
 
 # Floating point.
-TINY = 1e-300  # Keeps a divisor from 0.
 FINEST_RADIUS = 1e-10  # Below this, a finite difference is lost in the coordinates' rounding.
 VALUE_ROUNDING = 4e-16  # Two units in the last place: the jitter of an exact objective.
-STEP_MARGIN = 1.0 - 1e-9  # So that rounding cannot take a step past `max_step`.
 
 # Memory.
 MOST_JOBS = 128  # A job has about three points out, so this serves some hundreds of workers.

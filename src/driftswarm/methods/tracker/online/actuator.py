@@ -10,6 +10,7 @@ from driftswarm.engine.box import Codec
 from driftswarm.engine.method import Task
 from driftswarm.methods.tracker.max_step import INSIDE, ROUNDING, MaxStep, own_limits
 from driftswarm.methods.tracker.online import constants as c
+from driftswarm.parts.algebra import TINY
 
 ENDLESS = 1e9  # Turns.
 
@@ -142,7 +143,7 @@ class Actuator(Struct):
                 position[i] = place
             else:
                 squares += (target[i] - position[i]) ** 2
-        share = min(share, math.sqrt(max(left, 0.0) / (squares + 1e-300)))
+        share = min(share, math.sqrt(max(left, 0.0) / (squares + TINY)))
         for i in range(len(position)):
             if share < 1.0 and not self.is_whole[i]:
                 start = self.own(i, position[i])

@@ -7,6 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import kernel
 from driftswarm.compiler.struct import Flags, Ints, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
+from driftswarm.parts.algebra import TINY
 
 NONE = -1
 
@@ -68,7 +69,7 @@ class Alternatives(Struct):
             swing = c.SWING * (worst - best)
             doubt = (self.paces[k] + unrest) * age + self.errors[k] ** 2 + swing**2
             doubt += self.returns[k] * age * (c.RETURN_SHARE * gap * gap + c.RETURN_UNREST)
-            due = doubt / (gap * gap * self.costs[k] + 1e-300)
+            due = doubt / (gap * gap * self.costs[k] + TINY)
             if due > greatest:
                 chosen, greatest = k, due
         return chosen
@@ -94,7 +95,7 @@ class Alternatives(Struct):
         was_ahead, change = self.gaps[k] < 0.0, gap - self.gaps[k]
         age = max(tick - self.measured[k], 1)
         unexplained = max(change**2 - 4.0 * (self.errors[k] ** 2 + error**2), 0.0)
-        variance = self.errors[k] ** 2 + self.paces[k] * age + unexplained + 1e-300
+        variance = self.errors[k] ** 2 + self.paces[k] * age + unexplained + TINY
         weight = variance / (variance + error**2)
         self.gaps[k] += weight * change
         self.errors[k] = error * math.sqrt(weight)

@@ -12,13 +12,13 @@ from driftswarm.compiler.struct import Ints, Matrices, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.hazards import MOST_CONSTRAINTS
+from driftswarm.parts.algebra import DEVIATION_PER_MEAN_SIZE, place_of_greatest
 
 SENSORS = 1 + MOST_CONSTRAINTS  # The objective's comes first.
 LAGS = len(c.LAG_SHARES)
 # Hypothesis h has the delay h // LAGS. In the last few, the settings have no effect at all.
 NULL = LAGS * (c.LONGEST_DELAY + 1)
 HYPOTHESES = NULL + LAGS
-SPREAD = math.sqrt(math.pi / 2.0)  # A normal error's standard deviation over its mean size.
 
 
 class DeadTime(Struct):
@@ -172,7 +172,9 @@ class DeadTime(Struct):
             store(self.streaks[k], at, clip(streak, 0.0, 1.0))
             width, usual = sqrt(variance), load(sizes, at)
             miss, limit = abs(error) / width, c.DELAY_CLIP * maximum(usual, size)
-            store(sizes, at, usual + rate * (SPREAD * minimum(miss, limit) - usual))
+            store(
+                sizes, at, usual + rate * (DEVIATION_PER_MEAN_SIZE * minimum(miss, limit) - usual)
+            )
             z = minimum(miss / size, 1e9)
             cost = log(width) + 0.5 * (freedom + 1.0) * log(1.0 + z * z / freedom)
             store(scores, at, c.DELAY_DECAY * load(scores, at) - cost)
@@ -182,10 +184,7 @@ class DeadTime(Struct):
 
     @inline
     def best(self, k: int, first: int, count: int) -> int:
-        scores, best = self.scores[k], first
-        for h in range(first + 1, first + count):
-            best = h if scores[h] > scores[best] else best
-        return best
+        return first + place_of_greatest(self.scores[k, first:], count)
 
     @inline
     def lead(self, k: int, h: int, own: int) -> float:

@@ -10,6 +10,7 @@ from driftswarm.compiler.struct import Flags, Matrix, Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.terms import Terms
+from driftswarm.parts.algebra import TINY
 
 
 class Dither(Struct):
@@ -83,7 +84,7 @@ class Dither(Struct):
             if k == m or self.cells[k] > 0.0 or self.cells[m] > 0.0:
                 continue
             gap = self.bend(curvature, k, k) - self.bend(curvature, m, m)
-            angle = 0.5 * math.atan(2.0 * self.bend(curvature, k, m) / (gap + 1e-300))
+            angle = 0.5 * math.atan(2.0 * self.bend(curvature, k, m) / (gap + TINY))
             cosine, sine = math.cos(angle), math.sin(angle)
             for basis in (self.axes, self.duals):
                 for i in range(self.terms.dim):
@@ -153,7 +154,7 @@ class Dither(Struct):
             overlap = dot(direction, other)
             for k in range(len(direction)):
                 direction[k] -= overlap * other[k]
-        length = math.sqrt(dot(direction, direction) + 1e-300)
+        length = math.sqrt(dot(direction, direction) + TINY)
         for k in range(len(direction)):
             direction[k] /= length
         return row

@@ -11,7 +11,7 @@ from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE, Alternatives
 from driftswarm.methods.tracker.online.terms import assign, distance
-from driftswarm.parts.algebra import rank
+from driftswarm.parts.algebra import TINY, rank
 
 NEW, CLIMB = c.RIVALS, c.RIVALS + 1  # Visits that are not to a remembered point.
 
@@ -91,7 +91,7 @@ class Explorer(Struct):
 
     @inline
     def height(self, level: float, noise: float) -> float:
-        return max(self.floor - level, c.SURPRISE * noise, 1e-300)
+        return max(self.floor - level, c.SURPRISE * noise, TINY)
 
     @kernel
     def plan(self, tick: int, level: float, noise: float, is_lost: bool, point: Vector) -> int:

@@ -9,6 +9,7 @@ from driftswarm.compiler.lanes import WIDTH
 from driftswarm.compiler.struct import Flags, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
+from driftswarm.parts.algebra import TINY
 
 PLANES = WIDTH + c.RULES  # The hazards', then the rules'.
 
@@ -100,7 +101,7 @@ class Region(Struct):
         for j in range(PLANES):
             if self.pushes[j] <= 0.0:
                 continue
-            squares = 1e-300
+            squares = TINY
             for i in range(terms.dim):
                 squares += self.slopes[j, i] ** 2
                 normal[i] = 0.0

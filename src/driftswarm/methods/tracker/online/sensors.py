@@ -7,7 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
-from driftswarm.parts.algebra import rank
+from driftswarm.parts.algebra import median
 
 USE, IGNORE, RESTART = range(3)
 
@@ -103,13 +103,8 @@ class Sensors(Struct):
         return count > 1
 
     @kernel
-    def median(self, values: Vector) -> float:
-        rank(values, c.WINDOW, self.order)
-        return float(values[self.order[c.WINDOW // 2]])
-
-    @kernel
     def level(self, k: int) -> float:
-        return self.median(self.windows[k])
+        return median(self.windows[k], c.WINDOW, self.order)
 
     @kernel
     def scatter(self, k: int) -> float:
@@ -119,7 +114,8 @@ class Sensors(Struct):
             self.gaps[slot] = abs(window[slot] - level)
             if self.gaps[slot] > 0.0:
                 self.resolutions[k] = min(self.resolutions[k], self.gaps[slot])
-        return float(max(1.5 * self.median(self.gaps), self.resolutions[k], c.LARGEST**-1))
+        deviation = 1.5 * median(self.gaps, c.WINDOW, self.order)
+        return float(max(deviation, self.resolutions[k], c.LARGEST**-1))
 
     @inline
     def rounding(self, k: int) -> float:

@@ -16,6 +16,7 @@ from driftswarm.methods.tracker.online.region import Region
 from driftswarm.methods.tracker.online.rules import Rules
 from driftswarm.methods.tracker.online.setbacks import Setbacks
 from driftswarm.methods.tracker.online.terms import Terms, assign
+from driftswarm.parts.algebra import TINY
 
 
 class Steering(Struct):
@@ -93,7 +94,7 @@ class Steering(Struct):
         where the hazards' models say nothing. So it is first drawn back towards the centre.
         """
         dither, region, step, dim = self.dither, self.region, self.step, len(point)
-        squares = 1e-300
+        squares = TINY
         for k in range(dim):
             squares += dither.coordinate(point, self.centre, k) ** 2 * (dither.cells[k] == 0.0)
         excess = max(1.0 - math.sqrt(2.0 * dim / squares), 0.0)  # Over the longest draw.
@@ -183,7 +184,7 @@ class Steering(Struct):
             self.hazards.fence(centre, self.lateness)
         self.rules.fence(centre)
         self.region.project(centre, step, stiffness)
-        squares = 1e-300
+        squares = TINY
         for k in range(dim):
             squares += step[k] ** 2
         if not squares < c.LARGEST:
