@@ -21,7 +21,7 @@ from driftswarm.parts.sampling import fill_with_normals
 
 MAX_ROTATED = 100  # With more variables, a full covariance is learnt too slowly to pay.
 MAX_WIDTH = 0.5
-SHAPE_HASTE = 1.4  # Times the tutorial's rank-mu rate.
+RANK_MU_BOOST = 1.4  # Times the tutorial's rank-mu rate.
 SPREAD_MEMORY = 0.7
 
 
@@ -149,9 +149,8 @@ class CMAES(Struct):
     @inline
     def has_collapsed(self) -> bool:
         """Whether its points, or their values, can no longer be told apart."""
-        return self.width < FINEST or self.spread <= rounding(
-            self.best if is_feasible(self.best) else 0.0
-        )
+        best = self.best if is_feasible(self.best) else 0.0
+        return self.width < FINEST or self.spread <= rounding(best)
 
     @kernel
     def adapt(self) -> None:
@@ -164,12 +163,13 @@ class CMAES(Struct):
             good_squares += max(weight, 0.0) ** 2
         parents = good * good / good_squares  # The tutorial's mu_eff.
 
-        haste = 1.0 if len(self.shape) == dim else (dim + 2) / 3
-        path_rate = haste * 2 / ((dim + 1.3) ** 2 + parents)
-        rate = haste * SHAPE_HASTE * 2 * (parents - 1.75 + 1 / parents) / ((dim + 2) ** 2 + parents)
+        boost = 1.0 if len(self.shape) == dim else (dim + 2) / 3
+        path_rate = boost * 2 / ((dim + 1.3) ** 2 + parents)
+        rate = boost * RANK_MU_BOOST * 2 * (parents - 1.75 + 1 / parents)
+        rate /= (dim + 2) ** 2 + parents
         rate = min(rate, 1 - path_rate)
         # The last bound keeps the shape from turning inside out.
-        shunning = min(1 + path_rate / rate, haste * 2 * (1 - path_rate - rate) / (dim * rate))
+        negative_sum = min(1 + path_rate / rate, boost * 2 * (1 - path_rate - rate) / (dim * rate))
 
         pull_squares = 0.0
         for pair in range(pairs):
@@ -177,13 +177,13 @@ class CMAES(Struct):
             behind = weights[2 * pair + 1] if 2 * pair + 1 < count else 0.0
             self.pulls[pair] = (max(ahead, 0.0) - max(behind, 0.0)) / good
             pull_squares += self.pulls[pair] ** 2
-            liked = (max(ahead, 0.0) + max(behind, 0.0)) / good
-            shunned = (min(ahead, 0.0) + min(behind, 0.0)) / bad * dim / self.squares[pair]
-            self.stretches[pair] = rate / 2 * (liked + shunning * shunned)
+            positive = (max(ahead, 0.0) + max(behind, 0.0)) / good
+            negative = (min(ahead, 0.0) + min(behind, 0.0)) / bad * dim / self.squares[pair]
+            self.stretches[pair] = rate / 2 * (positive + negative_sum * negative)
         # Mirrored pulls partly cancel. Dividing by what is left keeps the paths unbiased.
         self.travel(pairs, parents, 1 / math.sqrt(pull_squares))
         self.stretches[pairs] = path_rate / 2
-        self.reshape(pairs + 1, 1 - path_rate / 2 - rate / 2 * (1 - shunning))
+        self.reshape(pairs + 1, 1 - path_rate / 2 - rate / 2 * (1 - negative_sum))
 
     @inline
     def travel(self, pairs: int, parents: float, normaliser: float) -> None:
@@ -193,19 +193,23 @@ class CMAES(Struct):
         mix(self.centre, 1.0, self.drift, self.scale)
         combine(self.drift, 0.0, self.draws, self.pulls, 0, pairs)
 
-        fading = (parents + 2) / (dim + parents + 3)
-        mix(self.scale_path, 1 - fading, self.drift, normaliser * math.sqrt(fading * (2 - fading)))
+        cumulation = (parents + 2) / (dim + parents + 3)
+        self.cumulate(self.scale_path, cumulation, normaliser)
         square = dot(self.scale_path, self.scale_path) / dim
         excess = math.sqrt(square) / (1 - 1 / (4 * dim) + 1 / (21 * dim * dim)) - 1
-        damping = 1 + fading + 2 * max(0.0, math.sqrt((parents - 1) / (dim + 1)) - 1)
-        self.scale *= math.exp(min(1.0, excess * fading / damping))
+        damping = 1 + cumulation + 2 * max(0.0, math.sqrt((parents - 1) / (dim + 1)) - 1)
+        self.scale *= math.exp(min(1.0, excess * cumulation / damping))
 
-        fading = (4 + parents / dim) / (dim + 4 + 2 * parents / dim)
+        cumulation = (4 + parents / dim) / (dim + 4 + 2 * parents / dim)
         if square > 2 + 4 / (dim + 1):  # The scale is far too small, which is no fault of shape.
             normaliser = 0.0
-        mix(self.shape_path, 1 - fading, self.drift, normaliser * math.sqrt(fading * (2 - fading)))
+        self.cumulate(self.shape_path, cumulation, normaliser)
         mix(self.draws[pairs], 0.0, self.shape_path, 1.0)
         self.transform(pairs)
+
+    @inline
+    def cumulate(self, path: Row, rate: float, normaliser: float) -> None:
+        mix(path, 1 - rate, self.drift, normaliser * math.sqrt(rate * (2 - rate)))
 
     @inline
     def reshape(self, terms: int, kept: float) -> None:
@@ -220,9 +224,8 @@ class CMAES(Struct):
             for at in blocks(dim):
                 row = kept * read(self.shape[0], at)
                 for k in range(terms):
-                    row = row + self.stretches[k] * read(self.draws[k], at) * read(
-                        self.steps[k], at
-                    )
+                    stretched = self.stretches[k] * read(self.draws[k], at)
+                    row = row + stretched * read(self.steps[k], at)
                 write(self.shape[0], at, row)
         for i in range(len(self.shape)):
             square += dot(self.shape[i], self.shape[i])

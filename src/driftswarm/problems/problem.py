@@ -84,9 +84,8 @@ class Problem(Settings):
     def fresh(self, trace: int = 0) -> Self:
         """An unevaluated copy, which will keep the error of its first `trace` evaluations."""
         copy = self.replace()
-        vars(copy)["landscape"] = copy._start(
-            checked("the trace's length", trace, int, 0, MAX_TRACE)
-        )
+        trace = checked("the trace's length", trace, int, 0, MAX_TRACE)
+        vars(copy)["landscape"] = copy._start(trace)
         return copy
 
     def _start(self, trace: int) -> Landscape:

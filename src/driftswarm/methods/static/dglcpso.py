@@ -34,9 +34,8 @@ class DGLCPSO(StaticMethod):
     random_local: bool = False  # Whether r1 multiplies the local term too.
 
     def fitted(self, task: Task) -> Self:
-        iterations = (
-            math.ceil(task.budget / self.particles) - 1 if task.budget else PAPER_ITERATIONS
-        )
+        budget = task.budget
+        iterations = math.ceil(budget / self.particles) - 1 if budget else PAPER_ITERATIONS
         return self.replace(endgen=self.endgen or max(iterations, 1))
 
     def size(self, dim: int) -> Size:

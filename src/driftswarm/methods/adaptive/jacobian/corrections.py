@@ -27,9 +27,8 @@ class Corrections(Resizable):
         """False if the corrections are leading away."""
         if self.count > 0:
             lengths, moved = norm(self.normals, axis=1) + 1e-100, step - self.step
-            now, before = (
-                _errors(each, binds) / lengths for each in (constraints, self.constraints)
-            )
+            now = _errors(constraints, binds) / lengths
+            before = _errors(self.constraints, binds) / lengths
             if self.count > 1 and now.max() > before.max():
                 return False
             surprise = constraints - self.constraints - self.normals @ moved

@@ -132,11 +132,9 @@ class Descent(Resizable):
 
     def near(self, point: Vector, stand_ins: int) -> Vector:
         """A candidate for a start, or its stand-in."""
-        return (
-            self.axes.moved(point, stand_ins * FINEST * self.axes.ranges(point))
-            if stand_ins
-            else point
-        )
+        if stand_ins == 0:
+            return point
+        return self.axes.moved(point, stand_ins * FINEST * self.axes.ranges(point))
 
     def take_probe(self, slot: int, point: Vector, outputs: Vector) -> bool:
         """False if the probe failed, and is worth trying on the other side."""

@@ -78,9 +78,8 @@ class GaussNewton(Descent):
         used, model = abs(self.offsets).max(axis=0), self.model
         slopes, magnitudes = self.slopes(), self.axes.magnitudes(self.base)
         norms = np.sqrt(np.einsum("ij,ij->i", slopes, slopes))
-        terms = np.sort(
-            norms * np.maximum(magnitudes, VANISHED * self.start * (self.boldness == 1.0))
-        )
+        least = VANISHED * self.start * (self.boldness == 1.0)
+        terms = np.sort(norms * np.maximum(magnitudes, least))
         self.size = max(terms[(len(terms) - 1) // 2], math.sqrt(self.merit), LEAST_SIZE * terms[-1])
         self.resolution = (EXACT * self.size + ROUNDING * terms[-1]) ** 2
         if not np.isfinite(terms).all():
@@ -102,10 +101,8 @@ class GaussNewton(Descent):
             self.rebind(steepest=norms)
             self.radius = self.boldness * max(norm(terms) / len(terms) ** 0.5, self.merit**0.5)
         # Without the second term, a variable that hardly acts would leap to where it cannot.
-        self.steepest[:], sizes = (
-            np.maximum(self.steepest, norms),
-            np.maximum(magnitudes, self.start),
-        )
+        self.steepest[:] = np.maximum(self.steepest, norms)
+        sizes = np.maximum(magnitudes, self.start)
         scaling = np.maximum(self.steepest, np.where(self.start > 0.0, self.size / sizes, 0.0))
         model.confine(self.rules, self.axes.room(self.base))
         self.gain = model.resolved_gain(self.merit)
@@ -188,11 +185,8 @@ class GaussNewton(Descent):
             self.stall()
 
     def may_leap(self, ratio: float) -> bool:
-        is_held_back = (
-            self.gain > 1.5 * self.promise
-            and self.damping > 0.0
-            and self.setbacks == 0 == self.corrections
-        )
+        is_held_back = self.gain > 1.5 * self.promise and self.damping > 0.0
+        is_held_back &= self.setbacks == 0 == self.corrections
         return is_held_back and abs(ratio - 1.0) < LINEAR and self.reached == self.kept_merit
 
     def correct(self, step: Vector, residuals: Vector) -> bool:

@@ -36,9 +36,8 @@ class Slots(Resizable):
         self.first, self.missing = first, kept + count
 
     def is_due(self) -> bool:
-        return self.missing > 0 and bool(
-            self.serials[self.serials.argmin()] < max(self.tickets.latest, 0)
-        )
+        latest = max(self.tickets.latest, 0)
+        return self.missing > 0 and bool(self.serials[self.serials.argmin()] < latest)
 
     def send(self) -> tuple[int, int]:
         """The slot, and how many points it has had before."""

@@ -144,10 +144,8 @@ class SQP(Descent):
             ranks = direction * self.ranges
             for rounding in (np.rint(ranks), np.trunc(ranks)):
                 if rounding[is_whole].any():
-                    fixed = np.where(is_whole, rounding / self.ranges, room)
-                    found = solve_relaxed(
-                        self.basis, slopes[0], slopes[1:], excesses, (fixed[0], fixed[1])
-                    )
+                    low, high = np.where(is_whole, rounding / self.ranges, room)
+                    found = solve_relaxed(self.basis, slopes[0], slopes[1:], excesses, (low, high))
                     if found[0].any() and (slopes[0] @ found[0] < 0.0 or (excesses > 0.0).any()):
                         return found
             self.whole_turns -= 1

@@ -179,9 +179,8 @@ class GaussianProcess(Struct):
                     partial = fma(read(row, at) * read(self.slopes[r], at), gap, partial)
                 self.gradient[k] += total(partial)
         for k in range(dim + 1):
-            slope = (
-                self.gradient[k] * self.weights[k] - (self.logs[k] - self.prior[k]) / PRIOR_WIDTH**2
-            )
+            prior_slope = (self.logs[k] - self.prior[k]) / PRIOR_WIDTH**2
+            slope = self.gradient[k] * self.weights[k] - prior_slope
             size = abs(self.steps[k]) * (GROWTH if slope * self.steps[k] > 0.0 else SHRINKAGE)
             self.steps[k] = math.copysign(min(max(size, LEAST_STEP), MOST_STEP), slope)
             self.logs[k] = max(self.logs[k] + self.steps[k], LEAST_LOG)

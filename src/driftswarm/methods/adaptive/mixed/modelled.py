@@ -19,9 +19,8 @@ from driftswarm.methods.adaptive.move import Blackboard
 # count, so that it gets 175 points in all, and it is dropped at the second.
 ALL_MODELLED, LAST_MODELLED = 100, 400
 MOST_OUT = 64  # With more points out, the model would hold little but its own guesses.
-TRIALS_FOR_EACH_MORE = (
-    16  # A batch grows by a point after so many, which costs no measurable regret.
-)
+# A batch grows by a point after so many, which costs no measurable regret.
+TRIALS_FOR_EACH_MORE = 16
 STEP, MODELLED, RECALLED = range(3)  # A point's index,
 POLISHING = 3  # or this and the index that BFGS gave it.
 

@@ -13,7 +13,9 @@ from driftswarm.engine.random import Random
 
 ANOTHER_CHANGE = 0.4  # The chance that a change is followed by one more.
 WIDEST, DECADES = 0.4, 1.3  # A step's scale is log-uniform, over so many decades below the widest.
-SAME_WAY = 0.25  # The chance that the next variable in `count_on` goes the same way as the last.
+SAME_WAY = (
+    0.25  # The chance that the next variable in `step_integers` goes the same way as the last.
+)
 MOST_TRIES = 16
 NO_AXIS = -1
 
@@ -26,7 +28,7 @@ class Mutation(Struct):
     codec: Codec
     rng: Random
     options: Ints  # How many each unordered choice has; 0 for any other coordinate.
-    counters: Ints  # The other whole coordinates.
+    integers: Ints  # The other whole coordinates.
     is_absent: Flags  # At the point that was last marked.
 
     @classmethod
@@ -37,7 +39,7 @@ class Mutation(Struct):
             codec=codec,
             rng=task.rng,
             options=options,
-            counters=np.flatnonzero((task.steps > 0.0) & (options == 0)),
+            integers=np.flatnonzero((task.steps > 0.0) & (options == 0)),
             is_absent=np.zeros(task.box.dim, np.bool_),
         )
 
@@ -105,13 +107,13 @@ class Mutation(Struct):
                     return
 
     @kernel
-    def count_on(self, point: Row) -> None:
+    def step_integers(self, point: Row) -> None:
         """Change a whole variable, mostly by few units, and perhaps others by as many.
 
         However wide its range, a whole variable is settled in single units. Under a constraint on
         their sum, or in a narrow valley, none can move alone.
         """
-        rng, k = self.rng, self.counters[self.rng.below(len(self.counters))]
+        rng, k = self.rng, self.integers[self.rng.below(len(self.integers))]
         start = self.rank(k, point[k])
         farthest = abs(self.rank(k, point[k] + WIDEST * rng.normal()) - start)
         units = math.copysign(np.floor((farthest + 1.0) ** rng.uniform() ** 2), rng.normal())
@@ -122,4 +124,4 @@ class Mutation(Struct):
                 if rng.below(2) == 0:
                     return
                 units = units if rng.uniform() < SAME_WAY else -units
-            k = self.counters[rng.below(len(self.counters))]
+            k = self.integers[rng.below(len(self.integers))]

@@ -47,8 +47,8 @@ class MixedSteps(Move):
                 copy(point, elites.points[slot])
             point[elites.axes[slot]] = elites.places[slot]
             mutation.mutate(point, elites.axes[slot])
-        elif len(mutation.counters) and rng.below(2) == 0:
-            mutation.count_on(point)
+        elif len(mutation.integers) and rng.below(2) == 0:
+            mutation.step_integers(point)
         else:
             mutation.mutate(point, NO_AXIS)
 

@@ -171,9 +171,8 @@ class NoiseCheck(TicketState):
         if repeat.merit == math.inf or not np.array_equal(original.point, repeat.point):
             self.due = self.two_valued_due = max(self.due, COARSE_GROWTH * self.count)
             return 0.0
-        scale = (
-            0.0 if is_coarse(self.opening) else abs(self.opening)
-        )  # A round one may be a penalty.
+        # A round first value may be a penalty.
+        scale = 0.0 if is_coarse(self.opening) else abs(self.opening)
         gap, size = abs(repeat.value - original.value), max(abs(original.value), scale)
         gap, breach = gap if gap < math.inf else 0.0, abs(repeat.constraints - original.constraints)
         if breach > JITTER * max(abs(original.constraints), 1.0):

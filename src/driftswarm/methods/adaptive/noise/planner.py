@@ -53,11 +53,9 @@ class Planner:
 
     def __init__(self, search: "NoisySearch") -> None:
         self.search, self.plan, self.estimate = search, search.plan, search.noisy_best
-        self.strategy, self.samples, self.readings = (
-            search.strategy,
-            search.samples,
-            search.readings,
-        )
+        self.strategy = search.strategy
+        self.samples = search.samples
+        self.readings = search.readings
         self.budget, self.race, self.choices = search.budget, search.race, search.choices
 
     def begin(self, x0: Vector | None) -> None:
@@ -167,9 +165,8 @@ class Planner:
             self.strategy.steps[j] = search.grid.cell(search.axes[j], self.strategy.average[j])
         is_sure = False
         if (spent >= plan.fit_due or is_closing) and plan.race_share < 1.0:
-            is_sure = self.samples.guide(
-                self.strategy, search.axes, choices, self.readings.failures_pass
-            )
+            failures_pass = self.readings.failures_pass
+            is_sure = self.samples.guide(self.strategy, search.axes, choices, failures_pass)
             plan.fit_due = spent * (1.0 + EARLY_FIT * (QUICK_GROWTH if is_sure else self.growth()))
         return is_sure or plan.race_share > 0.0 or len(choices.axes) > 0
 

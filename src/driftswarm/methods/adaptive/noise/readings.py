@@ -169,10 +169,8 @@ class Readings(Struct):
 
     @inline
     def verdict(self, was_evaluated: bool) -> int:
-        values, estimate = self.values, self.estimate
-        is_plainly_infeasible = self.breaches.count > 1 and (
-            self.breaches.value > self.breaches.deviation(0.0)
-        )
+        values, breaches, estimate = self.values, self.breaches, self.estimate
+        is_plainly_infeasible = breaches.count > 1 and breaches.value > breaches.deviation(0.0)
         always_fails = self.answered >= ATTEMPTS and not (values.count > 0 or self.failures_pass)
         if not was_evaluated or is_plainly_infeasible or always_fails:
             return INFEASIBLE

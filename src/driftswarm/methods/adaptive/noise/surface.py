@@ -68,10 +68,8 @@ def _write_features(draws: Matrix, rows: Matrix) -> None:
 
 def _weights(fitted: Vector, residuals: Vector, heeds_outliers: bool) -> Vector:
     """The reciprocal of each value's deviation, by Student's likelihood."""
-    heights, every = (
-        np.maximum(fitted - _quantile(fitted, 0.02), 0.0),
-        1 + len(fitted) // MOST_JUDGED,
-    )
+    heights = np.maximum(fitted - _quantile(fitted, 0.02), 0.0)
+    every = 1 + len(fitted) // MOST_JUDGED
     deviations = 1.0 + heights[::every] / KNEES[:, None]
     ratios, middle = residuals[::every] / deviations, deviations.shape[1] // 2
     medians = np.partition(ratios, middle, axis=1)[:, middle, None] + 1e-100
@@ -109,9 +107,8 @@ def fit(draws: Matrix, values: Vector, room: Vector) -> Quadratic | None:
             weights = _weights(fitted, residuals, is_coarse)
         variance = float((residuals * weights) @ (residuals * weights)) / freedom
         for group in groups:
-            size = (
-                solution[group] @ solution[group] + (PRIOR_UNEVENNESS * solution[1 + dim]) ** 2 / 2
-            )
+            size = solution[group] @ solution[group]
+            size += (PRIOR_UNEVENNESS * solution[1 + dim]) ** 2 / 2
             ridge[group] = variance * (determined[group].sum() + 0.5) / (size + 1e-100) + 1e-9
     return _bowl(solution, variance * inverse, dim, math.sqrt(variance))
 

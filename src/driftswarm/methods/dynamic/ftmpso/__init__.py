@@ -139,10 +139,8 @@ class FtmpsoState(DynamicState):
     @inline
     def has_converged(self) -> bool:
         """Step 2."""
-        best, former = (
-            self.swarms.bests[self.swarms.finder()],
-            self.history[self.finder_steps % LAG],
-        )
+        best = self.swarms.bests[self.swarms.finder()]
+        former = self.history[self.finder_steps % LAG]
         has_stayed = squared_distance(best, former) < self.convergence_radius**2
         copy(former, best)
         return has_stayed and self.finder_steps > LAG

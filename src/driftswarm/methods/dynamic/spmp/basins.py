@@ -50,9 +50,8 @@ class Basins(Struct):
     def of(cls, cells: Cells, swarms: Swarms) -> "Basins":
         capacity = len(cells.scores)
         kinds = dict.fromkeys(("passes", "volumes", "confidences", "samples"), "float64")
-        kinds |= dict.fromkeys(
-            ("tops", "cores", "beyond", "points", "sizes", "parts", "order"), "int64"
-        )
+        whole = ("tops", "cores", "beyond", "points", "sizes", "parts", "order")
+        kinds |= dict.fromkeys(whole, "int64")
         kinds |= dict.fromkeys(("is_vacant", "is_visited"), "bool")
         return cls(
             cells=cells,

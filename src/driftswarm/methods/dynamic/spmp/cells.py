@@ -101,17 +101,13 @@ class Cells(Struct):
         for cell in range(self.count):
             found, leaf = order[cell], self.found_leaves[order[cell]]
             self.numbers[leaf], self.leaves[cell] = cell, leaf
-            self.counts[cell], self.scores[cell] = (
-                self.found_counts[found],
-                -self.found_values[found],
-            )
+            self.counts[cell] = self.found_counts[found]
+            self.scores[cell] = -self.found_values[found]
             self.summits[cell] = self.found_summits[found]
             partition.outline(leaf)
             for axis in range(partition.axes()):
-                self.lows[axis, cell], self.highs[axis, cell] = (
-                    partition.low[axis],
-                    partition.high[axis],
-                )
+                self.lows[axis, cell] = partition.low[axis]
+                self.highs[axis, cell] = partition.high[axis]
         self.find_ranges()
 
     @inline
@@ -143,14 +139,11 @@ class Cells(Struct):
                 self.count += 1
             found = self.numbers[leaf]
             self.found_counts[found] += 1
-            self.found_summits[found] = (
-                slot if score > best[found, 0] else self.found_summits[found]
-            )
+            is_summit = score > best[found, 0]
+            self.found_summits[found] = slot if is_summit else self.found_summits[found]
             for place in range(SCORED):
-                best[found, place], score = (
-                    max(best[found, place], score),
-                    min(best[found, place], score),
-                )
+                held = best[found, place]
+                best[found, place], score = max(held, score), min(held, score)
 
     @kernel
     def sort(self) -> None:
@@ -178,10 +171,8 @@ class Cells(Struct):
         self.lowest = self.highest = self.scores[0] * is_full
         for cell in range(self.count):
             points, score = self.counts[cell], self.scores[cell]
-            self.least_points, self.most_points = (
-                min(self.least_points, points),
-                max(self.most_points, points),
-            )
+            self.least_points = min(self.least_points, points)
+            self.most_points = max(self.most_points, points)
             self.lowest, self.highest = min(self.lowest, score), max(self.highest, score)
 
     @kernel

@@ -96,9 +96,8 @@ class Clouds(Struct):
         for at in blocks(box.dim):
             x = read(particles.positions[i], at)
             is_free = (x > read(box.low, at)) & (x < read(box.high, at))
-            write(
-                particles.velocities[i], at, where(is_free, read(particles.velocities[i], at), 0.0)
-            )
+            velocity = particles.velocities[i]
+            write(velocity, at, where(is_free, read(velocity, at), 0.0))
         is_success = particles.remember(i, batch.values[row])
         swarms.offer(s, particles.positions[i], batch.values[row])
         self.rates[name] += self.smoothing * (is_success - self.rates[name])

@@ -89,9 +89,8 @@ class Log(Struct):
         column, row = math.floor(u), math.floor(v)
         sideways, upwards = 1 if u - column > 0.5 else -1, 1 if v - row > 0.5 else -1
         for tile in range(4):
-            entry = self.latest[
-                self.bucket(column + tile % 2 * sideways, row + tile // 2 * upwards)
-            ]
+            bucket = self.bucket(column + tile % 2 * sideways, row + tile // 2 * upwards)
+            entry = self.latest[bucket]
             while entry >= self.first:
                 if squared_distance(self.points[self.slot(entry)], point) < SPACING**2:
                     return

@@ -171,14 +171,12 @@ class Roles(Struct):
         summit, first = basins.summit_to_visit(), swarms.end()
         if summit == NONE or first + SCOUT_SIZE > len(particles.values):
             return
-        top, s = basins.summit_basins[summit], swarms.add(SCOUT_SIZE)
+        cells, top, s = basins.cells, basins.summit_basins[summit], swarms.add(SCOUT_SIZE)
         basins.is_visited[top] = True
         particles.place(first, basins.summits[summit])
         for i in swarms.members(s):
             if i != first:
-                basins.cells.partition.scatter(
-                    particles.positions[i], basins.cells.leaves[top], particles.rng
-                )
+                cells.partition.scatter(particles.positions[i], cells.leaves[top], particles.rng)
             particles.shake(i, 0.0)
             particles.forget(i)
         particles.remember(first, -basins.summit_scores[summit])

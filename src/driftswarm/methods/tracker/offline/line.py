@@ -136,13 +136,8 @@ class Line(Struct):
             return False
         for row in range(search.width):
             along = search.distance_of(row) / search.length
-            step_from(
-                self.box,
-                self.jobs.points[job.first + row],
-                centre,
-                self.directions[job.slot],
-                along,
-            )
+            point = self.jobs.points[job.first + row]
+            step_from(self.box, point, centre, self.directions[job.slot], along)
         self.jobs.plan(job, 0, search.width)
         return True
 

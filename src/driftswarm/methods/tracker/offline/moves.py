@@ -93,7 +93,6 @@ class Moves(Struct):
         automata.chosen[automaton] = _LINE
         automata.reinforce(automaton, 1.0 if is_smooth else 0.0)
         probabilities, least = automata.probabilities[automaton], tuning.LEAST_PROBABILITY
-        probabilities[_LINE] = max(
-            min(probabilities[_LINE], 1.0 - max(least, self.distrust)), least
-        )
+        most = 1.0 - max(least, self.distrust)
+        probabilities[_LINE] = max(min(probabilities[_LINE], most), least)
         probabilities[_RING] = 1.0 - probabilities[_LINE]

@@ -85,10 +85,9 @@ class Ring(Struct):
         centre, radius = climbers.centres[job.k], climbers.radii[job.k]
         for pair in range(pairs):
             self.draw_axis(pair)
-            step_from(self.box, jobs.points[job.first + 2 * pair], centre, self.axes[pair], radius)
-            step_from(
-                self.box, jobs.points[job.first + 2 * pair + 1], centre, self.axes[pair], -radius
-            )
+            row = job.first + 2 * pair
+            step_from(self.box, jobs.points[row], centre, self.axes[pair], radius)
+            step_from(self.box, jobs.points[row + 1], centre, self.axes[pair], -radius)
         _as_summary(self.summaries[job.slot]).size = 2 * pairs
         jobs.plan(job, 0, 2 * pairs)
 

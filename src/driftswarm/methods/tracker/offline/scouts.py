@@ -162,7 +162,8 @@ class Scouts(Struct):
             for k in range(climbers.size):
                 if climbers.roles[k] == SUMMIT:
                     square = min(square, squared_distance(climbers.centres[k], seed))
-            promise = tuning.REMOTENESS * 0.5 * dim * math.log(square + TINY) - math.log(place)
+            log_volume = tuning.REMOTENESS * 0.5 * dim * math.log(square + TINY)
+            promise = log_volume - math.log(place)
             if promise > greatest and values[row] < math.inf:
                 chosen, greatest = row, promise
         return chosen

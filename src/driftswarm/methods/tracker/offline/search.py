@@ -121,9 +121,8 @@ class SummitSearch(Struct):
             looked = job.looks
             if looked:
                 self.read_look(job)
-            goes_on = job.kind != LOOK and self.moves.resume(
-                job, jitter, self.summits.greatest_gain()
-            )
+            greatest_gain = self.summits.greatest_gain()
+            goes_on = job.kind != LOOK and self.moves.resume(job, jitter, greatest_gain)
             if looked or not goes_on:
                 self.offer_centre(k, now)
             if goes_on:

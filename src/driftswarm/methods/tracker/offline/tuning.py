@@ -102,9 +102,8 @@ LIKELY_GAIN = 0.5  # Of slope times radius: what is left on a parabola.
 FULL_RING, MOST_PAIRS = 5, 15  # Pairs. Up to a full ring there is one for each variable,
 PAIRS_GROWTH = 0.3  # and beyond it they grow by this power of the variables.
 GREED = 2.0  # The best point weighs exp(GREED) times the median, as ripples mislead mostly below.
-ELITISM = (
-    0.1  # Each step goes this share of the way to the visit's best point, so as not to lose it.
-)
+# Each step goes this share of the way to the visit's best point, so as not to lose it.
+ELITISM = 0.1
 MEDIAN_SAMPLE = 6  # Fewer values have no useful median.
 SPREAD_PER_LEAD = 0.63  # A deviation, over the lead of the best of ten normal values on the median.
 STRIDE = 0.95  # The centre's step, in radii, over a power of the variables,

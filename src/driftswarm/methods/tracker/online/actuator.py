@@ -162,10 +162,8 @@ class Actuator(Struct):
         cells = np.ceil(abs(end - start) * (1.0 if self.is_choice[i] else share))
         while cells > 0.0:
             rank = start + math.copysign(cells, end - start)
-            place, change = (
-                self.coordinate(i, rank),
-                abs(self.value(i, rank) - self.value(i, start)),
-            )
+            place = self.coordinate(i, rank)
+            change = abs(self.value(i, rank) - self.value(i, start))
             is_near = self.is_choice[i] or (place - self.position[i]) ** 2 <= left
             if is_near and change <= self.limits[i] * (1.0 + ROUNDING):
                 return place

@@ -119,9 +119,8 @@ NEW_GROUND = 1.7  # On another hill, it starts within this factor of its first s
 BALANCE, BALANCE_POWER = 1.0, 0.12  # Its size over the centre's error: this / variables^power.
 LEAST_COST, LEAST_COST_POWER = 0.16, 0.4  # Likewise its least bend, so that a change is felt.
 FIRST_COST = 6.0  # That many times more, until it has been seen to have an effect.
-DITHER_CAUTION = (
-    0.24  # Errors added to the curvature, so that it stays small where that is unknown.
-)
+# Errors added to the curvature, so that it stays small where that is unknown.
+DITHER_CAUTION = 0.24
 ADAPTATION = 0.11  # The share of the way to the wanted size that a tick covers,
 GROWTH, SHRINKAGE = 0.027, 0.075  # within these rates,
 SETBACK_GROWTH = 0.11  # or this one after a setback.
@@ -134,8 +133,8 @@ LONGEST_HOLD = 6.0  # Limited steps towards one side of the centre.
 STEP_GAIN = 0.75  # The share of a Newton step.
 CAUTION = 0.44  # Errors added to the curvature, as too little of it would overshoot.
 STRIDE = 2.0  # The longest step, over the fourth root of the number of variables.
-LEASH = 4.0  # How far the centre may be from the mean of the trials that read well,
-REFUGE_RATE = 0.3  # which is over about the last four.
+TRUST_RADIUS = 4.0  # How far the centre may be from the mean of the trials that read well,
+FALLBACK_RATE = 0.3  # which is over about the last four.
 LATE_GROWTH = 0.1  # Each tick of lateness slows the dither's growth by so much.
 LATENESS_RATE = 0.1
 DRIFT_RATE = 0.01  # `status` gives the drift over about the last 100 ticks.
@@ -192,7 +191,7 @@ RIVAL_RADIUS = 0.033  # Of the box, for each root of the number of variables.
 ALLOWANCE = 0.007  # Earned in a tick,
 RESERVE = 9.5  # saved up to this, for each root of the number of variables,
 OVERDRAFT = 2.0  # and overdrawn by this for each variable, to finish a climb.
-THRIFT = 1.8  # A full reserve lowers the bar for a visit by exp(this).
+BAR_RANGE = 1.8  # A full reserve lowers the bar for a visit by exp(this).
 TRANSIT_SHARE = 0.15  # Of the cost of steps on the way is counted, or one walk would end exploring.
 LONGEST_WALK = 1000.0  # Steps, after which something must be in the way.
 FLOOR_MARGIN = 0.5  # Of the span from the median to the upper octile of the readings.

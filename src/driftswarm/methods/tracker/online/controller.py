@@ -7,21 +7,17 @@ import numpy as np
 from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.struct import Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
+from driftswarm.methods.tracker.online.breaks import Break
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.hazards import SILENT, Hazards
 from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.sensors import IGNORE, RESTART, USE, Sensors
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.terms import assign, distance
+from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Controller(Struct):
-    """Decides what each reading means, and so whether to steer, hold or start a new model.
-
-    A break is a run of readings that the model cannot explain. The optimum may have jumped, the
-    sensor may have been rescaled, or it may now show only noise. So a new model starts, and the
-    centre stays where it is until the readings are seen to depend on the setting.
-    """
+    """Decides what each reading means, and so whether to steer, hold or start a new model."""
 
     steering: Steering
     dither: Dither
@@ -30,17 +26,12 @@ class Controller(Struct):
     centre: Vector
     sensor: Sensors
     window: Matrix  # The points of the readings in the sensor's window.
-    home: Vector  # The centre before the last break.
-    glimpse: Vector
+    last_break: Break
     scratch: Vector
     has_model: bool = False
     idle: int = 0  # Outcomes since the last that was learned from.
     failures: int = 0  # Outcomes in a row that were missing or infeasible.
-    unconfirmed: int = 0  # Readings since a break, while they do not depend on the setting.
-    trusted_level: float = math.inf  # The levels before that break,
-    broken_level: float = math.inf  # and after it.
-    has_glimpse: bool = False  # The last trial, at `glimpse`, read as well as before the break.
-    widening: float = 1.0  # Of the dither, in search of that dependence.
+    widening: float = 1.0  # Of the dither, while the readings do not depend on the setting.
 
     @classmethod
     def of(cls, steering: Steering) -> "Controller":
@@ -52,20 +43,19 @@ class Controller(Struct):
             steering=steering,
             sensor=Sensors.of(1),
             window=np.zeros((c.WINDOW, dim)),
-            home=np.zeros(dim),
-            glimpse=np.zeros(dim),
+            last_break=Break.of(steering),
             scratch=np.zeros(dim),
             **shared,
         )
 
     @inline
     def is_holding(self) -> bool:
-        return self.has_model and (self.idle > 2 or self.unconfirmed > c.CONFIRMATION)
+        return self.has_model and (self.idle > 2 or self.last_break.unconfirmed > c.CONFIRMATION)
 
     @inline
     def is_lost(self) -> bool:
         patience = c.PATIENCE if self.has_model else c.FIRST_PATIENCE
-        return max(self.idle, self.unconfirmed, self.failures) > patience
+        return max(self.idle, self.last_break.unconfirmed, self.failures) > patience
 
     @inline
     def noise(self) -> float:
@@ -87,7 +77,7 @@ class Controller(Struct):
             return reading - self.level(), self.noise()
         assign(self.scratch, self.centre)
         self.steering.actuator.snap(self.scratch)
-        model.feel(self.scratch)
+        model.note_input(self.scratch)
         model.error(model.level)
         excess = reading - model.weighted(model.filters.forecast)
         gap = (excess - model.lag.echo) / (1.0 - share)
@@ -110,8 +100,9 @@ class Controller(Struct):
         """Start afresh from this point."""
         self.steering.place(point)
         self.dither.moderate()
-        self.has_model, self.widening, self.trusted_level = False, 1.0, math.inf
-        self.sensor.counts[0] = self.unconfirmed = self.idle = self.failures = 0
+        self.last_break.end()
+        self.has_model, self.widening = False, 1.0
+        self.sensor.counts[0] = self.idle = self.failures = 0
         self.hazards.forget()
         self.steering.rules.forget()
 
@@ -127,7 +118,8 @@ class Controller(Struct):
     def switch(self, i: int, place: float, gap: float) -> None:
         """Change an unordered variable, which shifts the level and leaves the rest."""
         steering, origin = self.steering, self.hazards.filters.origin
-        for point in (self.centre, self.home, steering.refuge, steering.trail, origin):
+        before = self.last_break.centre_before
+        for point in (self.centre, before, steering.fallback, steering.model_origin, origin):
             point[i] = place
         self.model.shift(i, place, gap)
         if not self.has_model or self.is_lost():
@@ -144,45 +136,44 @@ class Controller(Struct):
             if self.idle > c.LONGEST_RETREAT:  # Or a change of level would pass for a steep slope.
                 model.doubt_level()
             if self.idle > 0:
-                model.advance(steering.trail, min(float(self.idle), c.LONGEST_AGEING))
+                model.advance(steering.model_origin, min(float(self.idle), c.LONGEST_AGEING))
                 error = model.error(reading - model.lag.echo)
             model.lag.learn(model.blend, model.noise, error, model.weighted(model.filters.variance))
             model.learn(reading - model.lag.echo, self.sensor.rounding(0))
         if verdict != IGNORE and not model.is_sound():
             verdict, self.has_model, model.level = IGNORE, False, math.inf
-        self.heed_glimpse(point, reading, error)
+        self.last_break.follow_good_trials(point, reading, error)
         fell = self.watch_hazards(point, constraints, error, verdict)
         self.idle = self.idle + 1 if verdict == IGNORE else 0
         if (verdict != IGNORE and not fell) or self.hazards.is_measured:
-            steering.tread(point)
+            steering.update_fallback(point)
         if self.hazards.starts_in_breach():  # Staying is unsafe too, so find the slopes quickly.
             self.dither.widen(c.URGENT_GROWTH)
         if verdict == IGNORE:
-            steering.hold(steering.refuge if self.idle < 2 * c.WINDOW else self.centre, self.idle)
+            steering.hold(steering.fallback if self.idle < 2 * c.WINDOW else self.centre, self.idle)
             return False
         steering.resolve()
         if self.hazards.trips(constraints):
-            steering.hold(steering.refuge, 1)
-        elif self.unconfirmed == 0 or self.confirm():
-            steering.steer(self.unconfirmed == 0)
+            steering.hold(steering.fallback, 1)
+        elif self.last_break.unconfirmed == 0 or self.confirm():
+            steering.steer(self.last_break.unconfirmed == 0)
         else:
             self.search_for_signal()
             steering.hold(self.centre, 0)
-        model.advance(steering.trail, 1.0)
+        model.advance(steering.model_origin, 1.0)
         return True
 
     @kernel
     def confirm(self) -> bool:
         """Whether to steer after a break. A slope proves real only when following it tells."""
-        model = self.model
-        change = abs(model.level - self.broken_level) / model.noise
-        if change > c.LEVEL_SIGNAL * model.significance() or model.is_curved():
-            self.unconfirmed = 0
-        elif model.is_sloped():
+        last_break = self.last_break
+        if last_break.has_level_moved() or self.model.is_curved():
+            last_break.unconfirmed = 0
+        elif self.model.is_sloped():
             self.search_for_signal()
-            self.unconfirmed = min(self.unconfirmed, c.WINDOW)
+            last_break.unconfirmed = min(last_break.unconfirmed, c.WINDOW)
         else:
-            self.unconfirmed += 1
+            last_break.unconfirmed += 1
             return False
         return True
 
@@ -201,7 +192,7 @@ class Controller(Struct):
         """What to do with the reading, and its error."""
         model, sensor = self.model, self.sensor
         if self.has_model:
-            model.feel(point)
+            model.note_input(point)
         if reading == math.inf:
             return IGNORE, math.inf
         sensor.note(0, reading)
@@ -222,22 +213,6 @@ class Controller(Struct):
             self.widen_to(max(0.5 * self.widening, 1.0))
         return (RESTART if sensor.counts[0] >= c.WINDOW else IGNORE), 0.0
 
-    @inline
-    def heed_glimpse(self, point: Vector, reading: float, error: float) -> None:
-        """If only some trials read as before the break, the centre is over an edge: go to them."""
-        is_good = error < -c.SURPRISE and self.is_trusted(reading)
-        if is_good:
-            assign(self.glimpse, point)
-        elif self.has_glimpse and abs(error) < c.SURPRISE:
-            self.steering.place(self.glimpse)
-            assign(self.home, self.glimpse)
-        self.has_glimpse = is_good
-
-    @inline
-    def is_trusted(self, level: float) -> bool:
-        """Whether this is much nearer the level before the break than the model's is."""
-        return abs(level - self.trusted_level) < 0.5 * abs(self.model.level - self.trusted_level)
-
     @kernel
     def watch_hazards(self, point: Vector, constraints: Vector, error: float, verdict: int) -> bool:
         """Return whether the trial fell. A long run of falls is an outage, and no cliff."""
@@ -247,7 +222,7 @@ class Controller(Struct):
         is_telling &= verdict != RESTART and not (error == math.inf and hazards.is_steep)
         if self.idle >= c.LONGEST_RETREAT and hazards.has_cliff():
             hazards.forget_cliff()
-            assign(self.centre, self.steering.refuge)
+            assign(self.centre, self.steering.fallback)
         hazards.learn(self.centre, point, constraints, int(fell) if is_telling else SILENT)
         hazards.is_steep = hazards.watch > 0 and (hazards.is_steep or c.FALL < error < math.inf)
         return fell
@@ -257,39 +232,28 @@ class Controller(Struct):
         self.dither.widen(widening / self.widening)
         self.widening = widening
 
-    @inline
-    def ends_outage(self, level: float) -> bool:
-        """Whether the old level is back, or the centre has since roamed without any effect."""
-        model = self.model
-        if self.unconfirmed > 0 or self.trusted_level == math.inf:
-            return self.is_trusted(level)
-        change = abs(model.level - self.broken_level)
-        is_flat = change < c.FLAT * abs(self.trusted_level - self.broken_level)
-        is_back = distance(self.centre, self.home) > c.WIDEST_DITHER or self.is_trusted(level)
-        return bool(is_flat and is_back and model.filters.counts[0] < c.PATIENCE)
-
     @kernel
     def restart(self) -> None:
         """Start a model from the last few readings."""
-        model, sensor = self.model, self.sensor
+        model, sensor, last_break = self.model, self.sensor, self.last_break
         level = sensor.level(0)
-        if self.has_model and self.ends_outage(level):
-            self.steering.place(self.home)
+        if self.has_model and last_break.was_outage(level):
+            self.steering.place(last_break.centre_before)
             self.widen_to(1.0)
-            if self.unconfirmed == 0:
+            if last_break.unconfirmed == 0:
                 self.dither.moderate()
-            self.unconfirmed, self.trusted_level = 0, math.inf
-        elif self.has_model and self.unconfirmed == 0:
-            assign(self.home, self.centre)
-            self.trusted_level, self.unconfirmed, self.widening = model.level, 1, 1.0
+            last_break.end()
+        elif self.has_model and last_break.unconfirmed == 0:
+            last_break.begin()
+            self.widening = 1.0
             if self.idle < c.LONGEST_RETREAT:  # After a gap, a break is no fault of the model.
                 model.lag.doubt()
         self.hazards.forget_cliff()
-        self.broken_level, self.steering.setbacks.best = level, math.inf
+        last_break.level_after, self.steering.setbacks.best = level, math.inf
         model.restart(self.centre, level, sensor.scatter(0))
         for age in range(c.WINDOW - 1, -1, -1):
             slot = sensor.slot(0, age)
-            model.feel(self.window[slot])
+            model.note_input(self.window[slot])
             model.error(sensor.windows[0, slot])
             model.learn(sensor.windows[0, slot], sensor.rounding(0))
-        self.has_model, self.has_glimpse = True, False
+        self.has_model, last_break.has_good_point = True, False

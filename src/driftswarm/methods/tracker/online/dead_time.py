@@ -74,7 +74,7 @@ class DeadTime(Struct):
         )
 
     @kernel
-    def feel(self, point: Vector, centre: Vector) -> None:
+    def note_input(self, point: Vector, centre: Vector) -> None:
         """The plant was at this point for a tick."""
         dither, dim, squares = self.dither, len(point), 0.0
         for i in range(dim):
@@ -172,9 +172,8 @@ class DeadTime(Struct):
             store(self.streaks[k], at, clip(streak, 0.0, 1.0))
             width, usual = sqrt(variance), load(sizes, at)
             miss, limit = abs(error) / width, c.DELAY_CLIP * maximum(usual, size)
-            store(
-                sizes, at, usual + rate * (DEVIATION_PER_MEAN_SIZE * minimum(miss, limit) - usual)
-            )
+            deviation = DEVIATION_PER_MEAN_SIZE * minimum(miss, limit)
+            store(sizes, at, usual + rate * (deviation - usual))
             z = minimum(miss / size, 1e9)
             cost = log(width) + 0.5 * (freedom + 1.0) * log(1.0 + z * z / freedom)
             store(scores, at, c.DELAY_DECAY * load(scores, at) - cost)
@@ -221,9 +220,8 @@ class DeadTime(Struct):
         """Another lag of the objective's sensor if one forecasts better, or else this."""
         first, nearest = self.delays[0] * LAGS, 0
         for s in range(LAGS):
-            nearest = (
-                s if abs(self.shares[s] - share) < abs(self.shares[nearest] - share) else nearest
-            )
+            is_nearer = abs(self.shares[s] - share) < abs(self.shares[nearest] - share)
+            nearest = s if is_nearer else nearest
         best = self.best(0, first, LAGS)
         is_better = self.lead(0, best, first + nearest) > c.LAG_EVIDENCE
         # Errors that run in streaks come from a moving level, which a long lag can mimic.

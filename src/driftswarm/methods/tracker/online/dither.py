@@ -97,10 +97,8 @@ class Dither(Struct):
         longest = 0.0
         for k in range(self.terms.dim):
             length = math.sqrt(self.slope(self.axes[k], k))
-            longest = max(
-                longest,
-                length * min(1.0, c.WIDEST_DITHER / c.WIDEST_CELLS / (self.cells[k] + 1e-9)),
-            )
+            scale = min(1.0, c.WIDEST_DITHER / c.WIDEST_CELLS / (self.cells[k] + 1e-9))
+            longest = max(longest, length * scale)
         return longest
 
     @kernel
@@ -108,10 +106,8 @@ class Dither(Struct):
         if self.is_unordered[k] or math.isnan(factor):
             return
         length, cell = math.sqrt(self.slope(self.axes[k], k)), self.cells[k]
-        least, most = (
-            max(c.FINEST_DITHER, c.FINEST_CELLS * cell),
-            max(c.WIDEST_DITHER, c.WIDEST_CELLS * cell),
-        )
+        least = max(c.FINEST_DITHER, c.FINEST_CELLS * cell)
+        most = max(c.WIDEST_DITHER, c.WIDEST_CELLS * cell)
         factor = min(max(factor * length, least), most) / length
         for i in self.terms.coupled_to(k):
             self.axes[k, i] *= factor

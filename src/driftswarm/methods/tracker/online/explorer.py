@@ -10,7 +10,7 @@ from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE, Alternatives
-from driftswarm.methods.tracker.online.terms import assign, distance
+from driftswarm.methods.tracker.online.vectors import assign, distance
 from driftswarm.parts.algebra import TINY, rank
 
 NEW, CLIMB = c.RIVALS, c.RIVALS + 1  # Visits that are not to a remembered point.
@@ -105,19 +105,19 @@ class Explorer(Struct):
             is_here = distance(self.points[k], self.centre) < self.radius
             rivals.costs[k] = math.inf if is_here else max(1.0, c.TRANSIT_SHARE * 2.0 * steps)
         # The emptier the allowance, the stronger the case must be.
-        thrift = math.exp(-c.THRIFT * self.allowance / (c.RESERVE * dim**0.5))
+        bar = math.exp(-c.BAR_RANGE * self.allowance / (c.RESERVE * dim**0.5))
         unrest = c.UNREST / max(self.tenure, tick - self.arrived)
         k = rivals.ahead(tick)
         is_low = is_lost or self.floor - level < c.SURPRISE * noise  # There is nothing to lose.
         if k == NONE and not is_low and self.has_surveyed():
             least_gap = c.LEAST_GAP * noise / height + c.LEAST_RIVAL_GAP
-            k = rivals.most_due(tick, -math.log(height), least_gap, unrest, thrift)
+            k = rivals.most_due(tick, -math.log(height), least_gap, unrest, bar)
         if k != NONE:
             rivals.asked[k] = tick
             assign(point, self.points[k])
             return k
         wait = min(c.NEW_WAIT * (self.samples / dim**0.5 - c.FIRST_SAMPLES), c.LONGEST_NEW_WAIT)
-        if not is_low and (tick - self.sampled < wait * thrift or self.allowance < 0.0):
+        if not is_low and (tick - self.sampled < wait * bar or self.allowance < 0.0):
             return NONE
         self.plan_new(point)
         self.sampled = tick
@@ -143,9 +143,8 @@ class Explorer(Struct):
             for i in range(len(point)):
                 candidate[i] = self.actuator.corner[i] + self.rng.uniform()
             k, clearance = self.nearest(candidate)
-            cost = (c.NEW_COST + max(self.rivals.gaps[k], 0.0)) * math.sqrt(
-                1.0 + self.actuator.steps_between(self.centre, candidate)
-            )
+            steps = self.actuator.steps_between(self.centre, candidate)
+            cost = (c.NEW_COST + max(self.rivals.gaps[k], 0.0)) * math.sqrt(1.0 + steps)
             appeal = min(clearance, distance(candidate, self.centre)) / cost
             if appeal > greatest:
                 greatest = appeal
@@ -154,18 +153,13 @@ class Explorer(Struct):
     @kernel
     def survey(self, value: float) -> None:
         """Keep the floor a little beyond a high quantile, which false readings cannot move."""
-        slot = (
-            self.samples
-            if self.samples < c.RIVALS
-            else c.RIVALS // 2 + self.samples % (c.RIVALS // 2)
-        )
+        half = c.RIVALS // 2
+        slot = self.samples if self.samples < c.RIVALS else half + self.samples % half
         self.samples += 1
         self.values[slot], count = value, min(self.samples, c.RIVALS)
         rank(self.values, count, self.order)
-        middle, high = (
-            self.values[self.order[count // 2]],
-            self.values[self.order[(count - 1) * 7 // 8]],
-        )
+        middle = self.values[self.order[count // 2]]
+        high = self.values[self.order[(count - 1) * 7 // 8]]
         self.floor = high + c.FLOOR_MARGIN * abs(high - middle)
 
     @kernel

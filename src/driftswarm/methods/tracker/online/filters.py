@@ -10,7 +10,8 @@ from driftswarm.compiler.lanes import WIDTH, Lanes, aligned, fma, load, spread, 
 from driftswarm.compiler.struct import Matrices, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
-from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, RATE, Terms, assign
+from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, RATE, Terms
+from driftswarm.methods.tracker.online.vectors import assign
 
 
 @inline

@@ -12,7 +12,8 @@ from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.filters import Filters
 from driftswarm.methods.tracker.online.region import Region
 from driftswarm.methods.tracker.online.sensors import RESTART, USE, Sensors
-from driftswarm.methods.tracker.online.terms import GRADIENT, RATE, assign
+from driftswarm.methods.tracker.online.terms import GRADIENT, RATE
+from driftswarm.methods.tracker.online.vectors import assign
 
 MOST_CONSTRAINTS = CLIFF = WIDTH - 1  # The last lane is the cliff's.
 SILENT = -1

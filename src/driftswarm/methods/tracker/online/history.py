@@ -9,7 +9,7 @@ from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dead_time import SENSORS, DeadTime
 from driftswarm.methods.tracker.online.dither import Dither
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.vectors import assign
 
 UNTOLD = -1  # The ticket of a trial that has had no outcome.
 
@@ -47,7 +47,7 @@ class History(Struct):
         assign(self.points[row], point)
         for k in range(SENSORS):
             self.readings[row, k] = math.nan
-        self.dead_time.feel(point, centre)
+        self.dead_time.note_input(point, centre)
 
     @kernel
     def reach(self, tick: int, centre: Vector) -> None:

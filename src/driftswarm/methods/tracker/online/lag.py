@@ -54,7 +54,7 @@ class Lag(Struct):
         self.information = 0.0
 
     @kernel
-    def feel(self, features: Vector) -> None:
+    def note_input(self, features: Vector) -> None:
         share = self.share()
         self.echo_sensitivity = share * self.echo_sensitivity + self.echo
         self.echo *= share

@@ -11,7 +11,8 @@ from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.filters import Filters, add, get, put
 from driftswarm.methods.tracker.online.lag import Lag
-from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, Terms, assign
+from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, Terms
+from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Model(Struct):
@@ -98,10 +99,10 @@ class Model(Struct):
         self.lag.recentre(self.filters.features)
 
     @kernel
-    def feel(self, point: Vector) -> None:
+    def note_input(self, point: Vector) -> None:
         """The plant was at this point for a tick."""
         self.terms.describe(point, self.filters.origin, self.filters.features)
-        self.lag.feel(self.filters.features)
+        self.lag.note_input(self.filters.features)
 
     @kernel
     def error(self, reading: float) -> float:
@@ -137,11 +138,9 @@ class Model(Struct):
     def resolve(self, curvature: Vector) -> None:
         """Find the slope, this curvature, and their errors along each of the dither's axes."""
         terms, dither, covariance = self.terms, self.dither, self.filters.covariance
-        scale, products, first = (
-            get(self.filters.noise) / self.noise,
-            self.products,
-            terms.curvature,
-        )
+        scale = get(self.filters.noise) / self.noise
+        products = self.products
+        first = terms.curvature
         weights = get(self.trust) * scale * scale
         for k in range(terms.dim):
             axis, variance = dither.axes[k], spread(0.0)
@@ -164,11 +163,9 @@ class Model(Struct):
     @kernel
     def is_sound(self) -> bool:
         """False if readings of wildly different sizes have ruined the filters' arithmetic."""
-        size = 0.0
+        filters, size = self.filters, 0.0
         for lane in range(WIDTH):
-            size += (
-                self.filters.covariance[LEVEL, LEVEL, lane] + self.filters.noise[lane] / self.noise
-            )
+            size += filters.covariance[LEVEL, LEVEL, lane] + filters.noise[lane] / self.noise
         for coefficient in self.blend[GRADIENT:]:
             size += coefficient**2
         return size < c.LARGEST

@@ -7,7 +7,7 @@ import numpy as np
 from driftswarm.compiler.jit import kernel
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Probation(Struct):

@@ -95,9 +95,8 @@ class Region(Struct):
             curvature[t] *= 1.0 - c.PIN_RATE
         for i in range(terms.dim):
             width = math.sqrt(2.0 * dither.moments[i])
-            curvature[i] += (
-                c.PIN_RATE * c.PINNED * min(abs(self.wall_pushes[i]), steepness / width) / width
-            )
+            push = min(abs(self.wall_pushes[i]), steepness / width)
+            curvature[i] += c.PIN_RATE * c.PINNED * push / width
         for j in range(PLANES):
             if self.pushes[j] <= 0.0:
                 continue
@@ -109,12 +108,7 @@ class Region(Struct):
                     normal[i] += self.slopes[j, k] * dither.duals[k, i]
             # Nothing is gained by a dither that is thinner than the margin.
             thinning = min(1.0, squares / self.blurs[j] ** 2)
-            weight = (
-                c.PIN_RATE
-                * c.PINNED
-                * thinning
-                * min(self.pushes[j] * math.sqrt(squares), steepness)
-                / squares
-            )
+            push = min(self.pushes[j] * math.sqrt(squares), steepness)
+            weight = c.PIN_RATE * c.PINNED * thinning * push / squares
             for t in range(len(terms.rows)):
                 curvature[t] += weight * normal[terms.rows[t]] * normal[terms.columns[t]]

@@ -50,9 +50,8 @@ class Sensors(Struct):
     @inline
     def is_frozen(self, k: int) -> bool:
         """A coarse meter repeats itself too, so the run must be unlikely for this sensor."""
-        return bool(
-            self.repeats[k] * math.log(min(self.repeat_rates[k], c.MOST_REPEAT_RATE)) < -c.FROZEN
-        )
+        rate = min(self.repeat_rates[k], c.MOST_REPEAT_RATE)
+        return bool(self.repeats[k] * math.log(rate) < -c.FROZEN)
 
     @kernel
     def note(self, k: int, reading: float) -> None:
@@ -63,9 +62,8 @@ class Sensors(Struct):
             kept = 1.0 - max(c.REPEAT_WEIGHT, 1.0 / (self.counts[k] + 2.0))
             rate = 1.0 - (1.0 - self.repeat_rates[k]) * kept ** float(self.repeats[k])
             self.repeat_rates[k] = max(kept * rate, c.LEAST_REPEAT_RATE)
-        self.resolutions[k] = min(
-            c.RESOLUTION_GROWTH * self.resolutions[k], abs(reading - self.latest[k])
-        )
+        change = abs(reading - self.latest[k])
+        self.resolutions[k] = min(c.RESOLUTION_GROWTH * self.resolutions[k], change)
         self.counts[k] += 1
         self.windows[k, self.slot(k, 0)], self.latest[k], self.repeats[k] = reading, reading, 0
 

@@ -9,7 +9,7 @@ from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.vectors import assign
 from driftswarm.parts.automata import Automata
 
 ACTIONS = ("widen", "wait")
@@ -62,7 +62,6 @@ class Setbacks(Struct):
             furthest = 0.0
             for k in range(len(self.centre)):
                 furthest = max(furthest, abs(self.dither.coordinate(self.centre, self.start, k)))
-            automaton.reinforce(
-                0, 1.0 if furthest > c.ESCAPE or self.dither.longest() > c.BROAD else 0.0
-            )
+            has_paid = furthest > c.ESCAPE or self.dither.longest() > c.BROAD
+            automaton.reinforce(0, 1.0 if has_paid else 0.0)
         return min(stake, c.MOST_STAKE * usual)

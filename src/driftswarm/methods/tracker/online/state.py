@@ -1,6 +1,7 @@
 """The online tracker's loop: mostly dithering about the centre, and now and then a visit."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +15,17 @@ from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE
 from driftswarm.methods.tracker.online.choices import Choices
 from driftswarm.methods.tracker.online.controller import Controller
-from driftswarm.methods.tracker.online.explorer import CLIMB, Explorer
+from driftswarm.methods.tracker.online.explorer import Explorer
 from driftswarm.methods.tracker.online.hazards import MOST_CONSTRAINTS
 from driftswarm.methods.tracker.online.history import UNTOLD, History
+from driftswarm.methods.tracker.online.planner import DITHER, OPTION, TRANSIT, Planner
 from driftswarm.methods.tracker.online.probation import Probation
 from driftswarm.methods.tracker.online.setbacks import ACTIONS
 from driftswarm.methods.tracker.online.status import Status, activity_of
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.terms import assign
+from driftswarm.methods.tracker.online.vectors import assign
 
-# A ticket is tick * KINDS + the trial's kind. The explorer's kinds come first, and options last.
-DITHER, TRANSIT, OPTION = range(CLIMB + 1, CLIMB + 4)
+# A ticket is tick * KINDS + the trial's kind.
 KINDS = OPTION + c.MOST_OPTIONS * c.MOST_VARIABLES
 
 
@@ -36,20 +37,13 @@ class OnlineState(TicketState):
     controller: Controller
     choices: Choices
     explorer: Explorer
+    planner: Planner
     history: History
     probation: Probation
-    may_explore: bool
-    target: Vector
     played: Vector  # The point of the outcome that is being accepted, or of a repair.
     before: Vector  # The setting before the last.
     tick: int = 0
     answered: int = 0  # The latest tick that has an outcome.
-    kind: int = DITHER  # Of the trial at `target`.
-    side: int = 0  # Of the centre, for a dither.
-    held: int = 0  # Trials so far on that side.
-    is_reached: bool = True
-    is_away: bool = False
-    rest: int = 0  # Believed readings since the last visit.
     moved: int = 0  # The tick when the centre last changed to an alternative.
     strays: int = 0  # Trials in a row that were played far from where they were asked.
     last_reading: int = 0
@@ -67,17 +61,19 @@ class OnlineState(TicketState):
             start[i] = actuator.cell_of(i, start[i])
         actuator.position[:] = start
         steering = Steering.of(actuator, task.rng, start)
+        parts: dict[str, Any] = {
+            "steering": steering,
+            "controller": Controller.of(steering),
+            "choices": Choices.of(actuator, start),
+            "explorer": Explorer.of(actuator, task.rng, steering.centre),
+        }
+        may_explore = task.x0 is None if explore is None else explore
         return cls(
-            **task.ticket_fields(batch_size=1),
+            **task.ticket_fields(batch_size=1) | parts,
             actuator=actuator,
-            steering=steering,
-            controller=Controller.of(steering),
-            choices=Choices.of(actuator, start),
-            explorer=Explorer.of(actuator, task.rng, steering.centre),
+            planner=Planner(**parts, rng=task.rng, may_explore=may_explore, target=start.copy()),
             history=History.of(steering.dither, start),
             probation=Probation.of(start, actuator.cells),
-            may_explore=task.x0 is None if explore is None else explore,
-            target=start.copy(),
             played=start.copy(),
             before=start.copy(),
         )
@@ -87,62 +83,18 @@ class OnlineState(TicketState):
         self.heed_repair()
         self.tick += 1
         self.explorer.earn()
-        if self.kind == DITHER or self.is_reached or self.held > c.LONGEST_WALK:
-            self.plan()
-        self.held += 1
         assign(self.before, self.actuator.position)
-        self.is_reached = self.actuator.approach(self.target)
+        kind = self.planner.advance(self.tick)
         for i in range(self.box.dim):
             point[i] = self.actuator.in_box(i)
-        self.is_away = self.kind != DITHER or (self.is_away and not self.is_reached)
-        kind = TRANSIT if self.is_away and not self.is_reached else self.kind
         return self.tick * KINDS + kind
 
     @kernel
     def heed_repair(self) -> None:
         for i in range(self.box.dim):
-            self.played[i], self.repair[i] = self.target[i] + self.repair[i], 0.0
-        if self.kind == DITHER:
-            self.steering.rules.learn(self.target, self.played)
-
-    @kernel
-    def plan(self) -> None:
-        """Choose the kind of the next trial, and its target."""
-        steering, share = self.steering, self.steering.model.lag.share()
-        is_settled = self.held >= int(1.5 + share / (1.0 - share))
-        is_done = is_settled and (self.is_reached or self.held >= c.LONGEST_HOLD)
-        is_mirrored = self.side > 0 and not steering.hazards.starts_in_breach()
-        if self.kind == DITHER and is_mirrored and is_done:
-            self.side, self.held = -1, 0
-        elif self.kind != DITHER or self.side == 0 or (is_done and not self.is_away):
-            steering.may_widen, self.side, self.held = self.is_reached, 1, 0
-            self.kind = self.plan_visit()
-            steering.dither.draw(self.rng)
-        if self.kind == DITHER:
-            steering.trial(self.side, self.target)
-
-    @kernel
-    def plan_visit(self) -> int:
-        controller, choices, explorer = self.controller, self.choices, self.explorer
-        level, noise, is_lost = controller.level(), controller.noise(), controller.is_lost()
-        is_climbing = self.kind != DITHER and self.steering.lateness < 0.5
-        is_climbing &= explorer.may_climb()
-        if not is_lost and (controller.is_holding() or (self.rest == 0 and not is_climbing)):
-            return DITHER
-        if self.rest >= c.OPTION_REST or (is_lost and self.kind == DITHER):
-            k = choices.options.ahead(self.tick)
-            if k == NONE:
-                k = choices.options.most_due(self.tick, level, c.LEAST_GAP * noise, 0.0, 1.0)
-            if k != NONE:
-                assign(self.target, controller.centre)
-                self.target[choices.variables[k]] = choices.places[k]
-                choices.options.asked[k], self.rest = self.tick, 0
-                return OPTION + k
-        if not self.may_explore or (is_lost and self.rng.below(c.WINDOW) == 0):
-            return DITHER
-        visit = explorer.plan(self.tick, level, noise, is_lost, self.target)
-        self.rest *= visit == NONE
-        return DITHER if visit == NONE else visit
+            self.played[i], self.repair[i] = self.planner.target[i] + self.repair[i], 0.0
+        if self.planner.kind == DITHER:
+            self.steering.rules.learn(self.planner.target, self.played)
 
     @kernel
     def accept(self, ticket: int, point: Row, value: float) -> None:
@@ -204,9 +156,8 @@ class OnlineState(TicketState):
         is_proven = self.history.dead_time.is_proven()
         if tick < self.moved:
             return
-        self.steering.lateness += c.LATENESS_RATE * (
-            min(self.tick - tick, c.LONGEST_AGEING) - self.steering.lateness
-        )
+        lateness = min(self.tick - tick, c.LONGEST_AGEING)
+        self.steering.lateness += c.LATENESS_RATE * (lateness - self.steering.lateness)
         if kind != DITHER:
             self.accept_visit(kind, reading, is_usable)
         elif is_usable and probation.fails(controller.centre, reading, is_proven):
@@ -215,7 +166,7 @@ class OnlineState(TicketState):
         elif controller.is_near(played):
             self.strays, controller.failures = 0, (controller.failures + 1) * (not is_usable)
             if controller.take(played, reading, constraints):
-                self.rest, self.last_reading = self.rest + 1, self.evaluations
+                self.planner.rest, self.last_reading = self.planner.rest + 1, self.evaluations
         else:
             self.strays += 1
             if self.strays >= c.WINDOW:
@@ -256,7 +207,7 @@ class OnlineState(TicketState):
         self.controller.relocate(self.played)
         self.controller.model.level, self.last_reading = reading, self.evaluations
         self.choices.reopen(self.played)
-        self.moved, self.strays, self.rest = self.tick + 1, 0, 0
+        self.moved, self.strays, self.planner.rest = self.tick + 1, 0, 0
 
     @kernel
     def react(self) -> None:
@@ -264,7 +215,7 @@ class OnlineState(TicketState):
             self.controller.model.loosen()
         self.explorer.expect_change()
         self.choices.reopen(self.controller.centre)
-        self.rest = 0
+        self.planner.rest = 0
 
     @kernel
     def estimate(self, best: Incumbent) -> bool:
@@ -279,5 +230,5 @@ class OnlineState(TicketState):
     def status(self, codec: Codec) -> Status:
         steering, drift = self.steering, np.zeros(len(codec.low))
         drift[codec.free] = steering.velocity * list(map(codec.slope, codec.free, steering.centre))
-        activity = activity_of(self.controller, self.is_away)
+        activity = activity_of(self.controller, self.planner.is_away)
         return Status(activity, steering.model.noise, tuple(drift.tolist()), self.history.delay())

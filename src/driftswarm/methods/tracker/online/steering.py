@@ -15,7 +15,8 @@ from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.region import Region
 from driftswarm.methods.tracker.online.rules import Rules
 from driftswarm.methods.tracker.online.setbacks import Setbacks
-from driftswarm.methods.tracker.online.terms import Terms, assign
+from driftswarm.methods.tracker.online.terms import Terms
+from driftswarm.methods.tracker.online.vectors import assign
 from driftswarm.parts.algebra import TINY
 
 
@@ -30,8 +31,8 @@ class Steering(Struct):
     rules: Rules
     setbacks: Setbacks
     centre: Vector
-    refuge: Vector  # The running mean of the trials that read well.
-    trail: Vector  # Where the centre was when the latest reading was taken: the model's origin.
+    fallback: Vector  # The running mean of the trials that read well.
+    model_origin: Vector  # Where the centre was when the latest reading was taken.
     velocity: Vector  # The centre's mean move in a tick.
     curvature: Vector  # The model's, and what the region adds.
     pinning: Vector
@@ -60,8 +61,8 @@ class Steering(Struct):
             rules=Rules.of(region),
             setbacks=Setbacks.of(dither, rng, centre),
             centre=centre,
-            refuge=start.copy(),
-            trail=start.copy(),
+            fallback=start.copy(),
+            model_origin=start.copy(),
             velocity=np.zeros(dim),
             curvature=np.zeros(len(dither.moments)),
             pinning=np.zeros(len(dither.moments)),
@@ -111,18 +112,18 @@ class Steering(Struct):
             step[k] = 0.0
         region.project(point, step, self.ones)
         for k in range(dim):
-            dither.displace(point, k, min(max(step[k], -c.LEASH), c.LEASH))
+            dither.displace(point, k, min(max(step[k], -c.TRUST_RADIUS), c.TRUST_RADIUS))
 
     @kernel
     def place(self, point: Vector) -> None:
         assign(self.centre, point)
-        assign(self.refuge, point)
-        assign(self.trail, point)
+        assign(self.fallback, point)
+        assign(self.model_origin, point)
 
     @inline
-    def tread(self, point: Vector) -> None:
+    def update_fallback(self, point: Vector) -> None:
         for i in range(len(point)):
-            self.refuge[i] += c.REFUGE_RATE * (point[i] - self.refuge[i])
+            self.fallback[i] += c.FALLBACK_RATE * (point[i] - self.fallback[i])
 
     @kernel
     def resolve(self) -> None:
@@ -136,16 +137,16 @@ class Steering(Struct):
 
     @kernel
     def steer(self, may_shrink: bool) -> None:
-        """Take the Newton step from the trail, less the steps that have no reading yet."""
+        """Take the Newton step from the model's origin, less the steps that have no reading yet."""
         model, dither, stiffness, step = self.model, self.dither, self.stiffness, self.step
         rates, steepness = model.blend[model.terms.gradient_rate :], 0.0
         for k in range(len(step)):
             slope = model.slopes[k] + self.lateness * dither.slope(rates, k)
             stiffness[k] = max(model.bends[k], 0.0) + c.CAUTION * model.bend_errors[k]
-            in_flight = dither.coordinate(self.centre, self.trail, k)
+            in_flight = dither.coordinate(self.centre, self.model_origin, k)
             step[k] = -slope / stiffness[k] * (not dither.is_unordered[k]) - in_flight
             steepness += slope * slope
-        self.move(stiffness, self.belief * c.STRIDE, c.LEASH)
+        self.move(stiffness, self.belief * c.STRIDE, c.TRUST_RADIUS)
         self.region.pin(self.pinning, math.sqrt(steepness))
         self.size_dither(steepness, c.SHRINKAGE * may_shrink)
 
@@ -174,11 +175,11 @@ class Steering(Struct):
         """With no reading to go by, fall back to the target, and behind the hazards."""
         for k in range(len(self.step)):
             self.step[k] = self.dither.coordinate(target, self.centre, k)
-        self.move(self.ones, c.STRIDE, c.LEASH * (1 + idle * self.hazards.has_cliff()))
+        self.move(self.ones, c.STRIDE, c.TRUST_RADIUS * (1 + idle * self.hazards.has_cliff()))
 
     @kernel
-    def move(self, stiffness: Vector, stride: float, leash: float) -> None:
-        """Take a part of `step`, and stay within `leash` dithers of the refuge."""
+    def move(self, stiffness: Vector, stride: float, trust_radius: float) -> None:
+        """Take a part of `step`, and stay within `trust_radius` dithers of the fallback."""
         dither, centre, step, dim = self.dither, self.centre, self.step, len(self.step)
         if self.hazards.is_fenced():
             self.hazards.fence(centre, self.lateness)
@@ -194,12 +195,12 @@ class Steering(Struct):
         for i in range(dim):
             self.velocity[i] -= c.DRIFT_RATE * (self.velocity[i] + centre[i])
         for k in range(dim):
-            away = dither.coordinate(centre, self.refuge, k)
-            slack = leash + dither.cells[k] * dither.duals[k, k]
+            away = dither.coordinate(centre, self.fallback, k)
+            slack = trust_radius + dither.cells[k] * dither.duals[k, k]
             dither.displace(centre, k, min(max(gain * step[k], -slack - away), slack - away))
         behind = self.lateness / (1.0 + self.lateness)
         for i in range(dim):
             centre[i] = min(max(centre[i], self.region.low[i]), self.region.high[i])
             self.velocity[i] += c.DRIFT_RATE * centre[i]
-            self.trail[i] = centre[i] + behind * (self.trail[i] - centre[i])
+            self.model_origin[i] = centre[i] + behind * (self.model_origin[i] - centre[i])
         self.actuator.measure_cells(centre)

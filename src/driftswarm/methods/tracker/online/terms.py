@@ -1,7 +1,5 @@
 """The terms of a quadratic about an origin."""
 
-import math
-
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
@@ -66,17 +64,3 @@ class Terms(Struct):
             features[self.curvature + t] += features[LEVEL] * move[self.curvature + t] - cross
         for i in range(GRADIENT, self.gradient_rate):
             features[i] -= features[LEVEL] * move[i]
-
-
-@kernel
-def assign(target: Vector, source: Vector) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
-@kernel
-def distance(a: Vector, b: Vector) -> float:
-    squares = 0.0
-    for i in range(len(a)):
-        squares += (a[i] - b[i]) ** 2
-    return math.sqrt(squares)
