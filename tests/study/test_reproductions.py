@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import driftswarm as ds
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure
 from driftswarm.study.papers import dpsola, findings, ladabpso, paper_named
 from driftswarm.study.papers.paper import Paper
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure
 from driftswarm.study.results import Grid, Sample
 
 

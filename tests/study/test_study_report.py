@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import driftswarm as ds
+from driftswarm.pages import panels
 from driftswarm.study import store
-from driftswarm.study.reporting import figures, panels
+from driftswarm.study.reporting import figures
 from driftswarm.study.results import Results
 
 LABEL = r"=1+1 <script>é</script> $\oops{ 50% a_b | *x* #1 & [y]"

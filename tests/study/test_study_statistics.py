@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from driftswarm.pages.document import estimate
 from driftswarm.study import statistics
-from driftswarm.study.reporting.document import estimate
 
 
 @pytest.mark.parametrize("scale", [1.0, 1e-200, 1e200])

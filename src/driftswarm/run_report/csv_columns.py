@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from driftswarm import spreadsheet
 from driftswarm.run_report.recorded import Column
-from driftswarm.warm_start.spreadsheet import Sheet, decimal_mark, digits, number, plain
+from driftswarm.spreadsheet import Sheet, decimal_mark, digits, number, plain
 
 CHUNK_CELLS = 50_000
 _NUMERIC = re.compile(r"[+-]?(\d*[.,]?\d+|\d{1,3}([.,]\d{3})+([.,]\d*)?)(e[+-]?\d+)?", re.I)
@@ -60,9 +61,8 @@ class ColumnReader:
         return list(map(_joined, parts))
 
     def _column(self, at: int, cells: Sequence[str], mark: str, lines: Lines) -> Column:
-        if at == self._ours.get(
-            "violation"
-        ):  # Empty is a trial without constraints, and NaN a failure.
+        # An empty violation is a trial without constraints, and NaN a failure.
+        if at == self._ours.get("violation"):
             cells = [cell.strip() or "0" for cell in cells]
         if at not in self._text:
             with contextlib.suppress(ValueError):
@@ -72,7 +72,7 @@ class ColumnReader:
                 _floats([cell], mark)
             except ValueError:
                 name = self._sheet.header[at]
-                raise ValueError(f"line {line}: {name} must be a number, not {cell!r}") from None
+                raise spreadsheet.not_a_number(line, name, cell) from None
         return _each(cells, plain, object)
 
     def _chunks(self) -> Iterator[Lines]:
@@ -86,17 +86,17 @@ class ColumnReader:
                 (line, row)
                 for line, row in lines
                 if (len(row) == width and row[at].strip() and name not in row[at].casefold())
-                or self._is_mended(line, row)
+                or self._pad_if_trial(line, row)
             ]:
                 yield lines
 
-    def _is_mended(self, line: int, row: list[str]) -> bool:
+    def _pad_if_trial(self, line: int, row: list[str]) -> bool:
         """Give an unusual row the header's width, unless it is no trial."""
         cells, width = list(map(plain, row)), len(self._sheet.header)
         if not any(cells) or cells[1:width] == self._sheet.written[1:] != []:
             return False
         if any(cells[width:]):
-            raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
+            raise spreadsheet.too_wide(line)
         if len(row) < self._least_cells:
             self.cut_rows += 1
             return False

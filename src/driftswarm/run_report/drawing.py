@@ -12,18 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from driftswarm.compiler.struct import Flags, Ints, Vector
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure
 from driftswarm.run_report.recorded import Column
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure
 
 BLUE, ORANGE, GREEN, PINK, YELLOW, _, BLACK, GREY = panels.COLOURS
 WIDTHS, SMALL = (10.0, 3.8), (3.5, 2.4)  # Inches.
 MOST_POINTS, MOST_OPTIONS = 5000, 12
 LARGEST = 1e150  # Matplotlib overflows near the end of the floats.
-OUTLYING_SHARE, OUTLYING_RATIO = (
-    0.1,
-    20,
-)  # So few values, that stretch an axis so much, are cut off.
+# So few values, if they stretch an axis so much, are cut off.
+OUTLYING_SHARE, OUTLYING_RATIO = 0.1, 20
 
 
 def small_figure(

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from driftswarm import spreadsheet
 from driftswarm.compiler.struct import Ints, Vector
 from driftswarm.engine.trial import COLUMNS
+from driftswarm.pages.document import counted
 from driftswarm.run_report.csv_columns import ColumnReader
 from driftswarm.run_report.recorded import Column, Recorded, has_failed
 from driftswarm.running import log_meta
-from driftswarm.study.reporting.document import counted
-from driftswarm.warm_start import spreadsheet
 
 ROUNDING = 1e-5  # A spreadsheet may have saved only so many of a value's digits.
 

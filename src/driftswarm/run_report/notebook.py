@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
+from driftswarm.pages import panels
+from driftswarm.pages.document import counted, estimate
+from driftswarm.pages.html import fragment
 from driftswarm.run_report import drawing, tables
 from driftswarm.run_report.search_figures import steps
-from driftswarm.study.reporting import page, panels
-from driftswarm.study.reporting.document import counted, estimate
 
 if TYPE_CHECKING:
     from driftswarm.result import Result
@@ -38,6 +39,6 @@ def html(result: "Result") -> str:
         prefix = "" if isinstance(result.x, dict) else "x"
         point = tables.point("", {f"{prefix}{name}": x for name, x in named}, SHOWN_VARIABLES)
     message = tables.shortened(result.message, tables.ERROR_CHARACTERS)
-    return page.fragment(
+    return fragment(
         [lead, f"{'Success' if result.success else 'No success'}: {message}"], point, figure
     )

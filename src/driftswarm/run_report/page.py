@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 
 from driftswarm.files import replacing
+from driftswarm.pages import html
+from driftswarm.pages.document import Item, Section, counted, estimate
 from driftswarm.run_report import (
     from_checkpoint,
     from_log,
@@ -14,8 +16,6 @@ from driftswarm.run_report import (
 )
 from driftswarm.run_report.recorded import Recorded
 from driftswarm.run_report.search_figures import superlative
-from driftswarm.study.reporting import page
-from driftswarm.study.reporting.document import Item, Section, counted, estimate
 from driftswarm.warm_start.sources import is_checkpoint
 
 GENERATOR = "driftswarm report"  # It shows that a page is ours to replace.
@@ -84,11 +84,11 @@ def _sections(run: Recorded) -> list[Section]:
     if run.is_online:
         sections.append(Section("Latest trials", [tracking.latest_trials(run)]))
     else:
-        cloud = search_figures.Cloud(run)
-        sections.append(Section("Progress", [search_figures.progress(run, cloud)]))
+        scatter = search_figures.Scatter(run)
+        sections.append(Section("Progress", [search_figures.progress(run, scatter)]))
         sections.append(Section("Best trials", _best(run)))
         if run.variables and len(run.nfev) > 1:
-            sections.append(Section("Variables", [search_figures.against_variables(run, cloud)]))
+            sections.append(Section("Variables", [search_figures.against_variables(run, scatter)]))
     sections.append(Section("Failures", tables.failures(run)))
     if run.calls or not run.is_online:
         sections.append(Section("Workers", workers.items(run)))
@@ -120,7 +120,7 @@ def write(
     elif maximize not in (None, recorded.maximize):
         raise ValueError(f"the run of {source} {'maximised' if recorded.maximize else 'minimised'}")
     lead = _lead(recorded)
-    html = page.html(source.name, lead, _sections(recorded), GENERATOR)
+    page = html.page(source.name, lead, _sections(recorded), GENERATOR)
     with replacing(out) as file:
-        file.write(html.encode())
+        file.write(page.encode())
     return lead

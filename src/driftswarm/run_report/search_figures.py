@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from driftswarm.compiler.struct import Ints, Vector
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure, Gallery
 from driftswarm.run_report import drawing
 from driftswarm.run_report.drawing import BLUE, GREEN, GREY, ORANGE, ValueAxis, dots, sample
 from driftswarm.run_report.recorded import Recorded
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure, Gallery
 
 MOST_PANELS, MOST_STEPS, BINS = 30, 1500, 8
 
@@ -26,7 +26,7 @@ def steps(axes: Axes, nfev: Ints, fun: Vector, last: int, colour: str, label: st
         axes.step(along, values, where="post", color=colour, label=label)
 
 
-class Cloud:
+class Scatter:
     """A sample of the trials of each kind, which always has the best."""
 
     def __init__(self, run: Recorded) -> None:
@@ -61,21 +61,21 @@ class Cloud:
         self.scale.apply(axes)
 
 
-def progress(run: Recorded, cloud: Cloud) -> Figure:
+def progress(run: Recorded, scatter: Scatter) -> Figure:
     def draw(axes: Axes) -> None:
-        cloud.draw(axes, run.nfev[cloud.rows].astype(float), rings=False)
+        scatter.draw(axes, run.nfev[scatter.rows].astype(float), rings=False)
         last = max(run.count, int(run.nfev.max(initial=0)))
         for (sign, (nfev, fun)), colour in zip(
-            cloud.improvements.items(), (ORANGE, GREEN), strict=False
+            scatter.improvements.items(), (ORANGE, GREEN), strict=False
         ):
-            steps(axes, nfev, cloud.scale(fun), last, colour, f"{superlative(run, sign)} so far")
+            steps(axes, nfev, scatter.scale(fun), last, colour, f"{superlative(run, sign)} so far")
         if run.estimate is not None and run.history is not None:
-            steps(axes, run.history[0], cloud.scale(run.history[1]), last, GREEN, "Estimate")
+            steps(axes, run.history[0], scatter.scale(run.history[1]), last, GREEN, "Estimate")
         panels.count_evaluations(axes)
         axes.set(xlabel="Trial", xmargin=0.01)
         drawing.legend(axes)
 
-    return drawing.wide_figure("The value of each trial", cloud.caption, draw)
+    return drawing.wide_figure("The value of each trial", scatter.caption, draw)
 
 
 def _association(places: Vector, ranks: Vector) -> float:
@@ -86,11 +86,11 @@ def _association(places: Vector, ranks: Vector) -> float:
     return float(np.sum(sums**2 / np.maximum(counts, 1)))
 
 
-def against_variables(run: Recorded, cloud: Cloud) -> Gallery:
+def against_variables(run: Recorded, scatter: Scatter) -> Gallery:
     def draw(name: str, axes: Axes) -> None:
-        places, labels = drawing.places_of(run.variables[name][cloud.rows])
+        places, labels = drawing.places_of(run.variables[name][scatter.rows])
         spread = np.random.default_rng(0).uniform(-0.28, 0.28, len(places)) * bool(labels)
-        cloud.draw(axes, places + spread, rings=True)
+        scatter.draw(axes, places + spread, rings=True)
         drawing.variable_axis(axes, "x", places, labels, run.axes.get(name))
         absent = 0 if labels else int(drawing.is_absent(run.variables[name]).sum())
         axes.set_title(panels.literal(name, 44), weight="bold")
@@ -103,7 +103,7 @@ def against_variables(run: Recorded, cloud: Cloud) -> Gallery:
     caption = f"Colours are as above, and a ring marks {rings}."
     caption += " The other variables change too, so this shows where the search went."
     if len(names) > MOST_PANELS:
-        rows = cloud.feasible if len(cloud.feasible) else cloud.rows
+        rows = scatter.feasible if len(scatter.feasible) else scatter.rows
         ranks = np.searchsorted(np.sort(run.fun[rows]), run.fun[rows]).astype(float)
         strengths = [
             _association(drawing.places_of(c[rows])[0], ranks) for c in run.variables.values()
@@ -115,4 +115,4 @@ def against_variables(run: Recorded, cloud: Cloud) -> Gallery:
         drawing.small_figure(f"Value against {name}", functools.partial(draw, name))
         for name in names
     ]
-    return Gallery("The value against each variable", caption + cloud.caption, figures)
+    return Gallery("The value against each variable", caption + scatter.caption, figures)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from driftswarm.compiler.struct import Ints
+from driftswarm.pages.document import Item, Table, Value, counted, duration
 from driftswarm.run_report.drawing import as_text
 from driftswarm.run_report.recorded import Column, Recorded
-from driftswarm.study.reporting.document import Item, Table, Value, counted, duration
 
 SHOWN_TRIALS, MOST_COLUMNS, MOST_VARIABLES, MOST_CAUSES = 10, 12, 500, 15
 NAME_CHARACTERS, ERROR_CHARACTERS = 60, 400

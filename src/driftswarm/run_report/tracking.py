@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from driftswarm.compiler.struct import Flags, Ints, Vector
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure, Item, Table, Value, number
 from driftswarm.run_report import drawing, tables
 from driftswarm.run_report.drawing import BLUE, GREY, dots, sample
 from driftswarm.run_report.recorded import Column, Recorded, Statuses
 from driftswarm.run_report.workers import date
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure, Item, Table, Value, number
 
 MOST_SETTINGS, MOST_CHANGES = 12, 15
 STATE_COLOURS = {

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from driftswarm.compiler.struct import Vector
+from driftswarm.pages.document import Item, Table, Value, counted, duration, time_unit
 from driftswarm.run_report import drawing
 from driftswarm.run_report.recorded import Recorded
-from driftswarm.study.reporting.document import Item, Table, Value, counted, duration, time_unit
 
 Call = dict[str, Any]
 

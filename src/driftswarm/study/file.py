@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from driftswarm.engine.settings import checked, look_up
+from driftswarm.pages.document import printable
 from driftswarm.scoring import AUDITS, MAX_EVALUATIONS
 from driftswarm.study import indicators, modules
 from driftswarm.study.entries import Entrant, Kind, Side, cells, plain
-from driftswarm.study.plan import Plan, printable
+from driftswarm.study.plan import Plan
 
 MAX_CELLS = 20_000
 MAX_RUNS = 2_000_000  # Over all cells.

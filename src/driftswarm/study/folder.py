@@ -10,8 +10,8 @@ from typing import BinaryIO, TextIO
 import filelock
 
 from driftswarm.files import replacing
+from driftswarm.pages.document import CREATOR
 from driftswarm.study import store
-from driftswarm.study.reporting.document import CREATOR
 
 IOH_ROOT = "driftswarm-study"  # The first entry of the zip.
 

@@ -21,6 +21,7 @@ _imported: set[str] = set()  # Every module that users' code has brought in sinc
 _studies: list[str] = [""]  # The token of each study that this process has served.
 _importing = threading.Lock()  # A Dask worker plays runs in several threads.
 _PACKAGE = Path(__file__).parents[1]
+_UNDIGESTED = {"cli", "pages", "papers", "reporting", "run_report"}
 
 
 def digest(files: Iterable[Path]) -> str:
@@ -32,7 +33,7 @@ def digest(files: Iterable[Path]) -> str:
 PACKAGE_DIGEST = digest(
     file
     for file in _PACKAGE.rglob("*.py")
-    if not {"cli", "reporting", "run_report", "papers"} & set(file.relative_to(_PACKAGE).parts)
+    if not _UNDIGESTED.intersection(file.relative_to(_PACKAGE).parts)
 )
 
 

@@ -3,20 +3,12 @@
 import dataclasses
 import functools
 import json
-import re
 from typing import Any
 
 import numpy as np
 
 from driftswarm import __version__
 from driftswarm.study.modules import PACKAGE_DIGEST
-
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """With Python's escapes for the characters that XML, TeX or UTF-8 cannot hold."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def spell(parameters: dict[str, Any]) -> str:
@@ -70,9 +62,7 @@ class Cell:
     part: str = "main"  # A paper's extra tables are further parts.
     noisy: bool = False  # Whether a user's static problem proved to be.
     audits: int = 0
-    numbered: bool = (
-        False  # Whether the problem's seeds are 1, 2, 3 and so on, as in a competition.
-    )
+    numbered: bool = False  # Whether the problem's seeds are 1, 2, 3, as in a competition.
 
     def seeds(self, run: int) -> tuple[int, int]:
         """Those of the problem and of the method."""

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from driftswarm.compiler.struct import Ints, Matrix, Vector
+from driftswarm.pages.document import printable
 from driftswarm.study import indicators, statistics
-from driftswarm.study.plan import Cell, Entry, printable
+from driftswarm.study.plan import Cell, Entry
 from driftswarm.study.store import History, Store
 
 

@@ -11,7 +11,7 @@ from driftswarm.checkpoints import file, snapshot
 from driftswarm.checkpoints.spaces import space_from
 from driftswarm.result import Result, columns_of
 from driftswarm.space import Space
-from driftswarm.warm_start import spreadsheet
+from driftswarm.warm_start import csv_rows
 from driftswarm.warm_start.rows import Row
 
 
@@ -29,7 +29,7 @@ def is_checkpoint(path: Path) -> bool:
 def rows_of(given: Any, space: Space) -> Iterable[Row]:
     if isinstance(given, str | os.PathLike):
         path = file.resolved(given)
-        return _stored(path, space) if is_checkpoint(path) else spreadsheet.read(path, space)
+        return _stored(path, space) if is_checkpoint(path) else csv_rows.read(path, space)
     if isinstance(given, Result) or (isinstance(given, Mapping) and "trials" in given):
         given = given.trials if isinstance(given, Result) else given["trials"]  # SciPy's form.
     if hasattr(given, "columns"):

@@ -10,13 +10,13 @@ import numpy as np
 
 from driftswarm.compiler.struct import Vector
 from driftswarm.engine.settings import checked
+from driftswarm.pages.document import Contents, Section, Table, Value, counted, number
 from driftswarm.problems import dynportal, gmpb
 from driftswarm.study import modules
 from driftswarm.study.entries import Entrant, Kind, cells
 from driftswarm.study.papers.paper import MAX_RUNS, SEED, entrant
 from driftswarm.study.plan import Plan
 from driftswarm.study.reporting import outputs, tables
-from driftswarm.study.reporting.document import Contents, Section, Table, Value, counted, number
 from driftswarm.study.results import Grid, Results
 
 SUITES = {"gmpb": ("GMPB", gmpb.INSTANCES), "dynportal": ("DynPORTAL", dynportal.INSTANCES)}

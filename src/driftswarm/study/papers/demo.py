@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from driftswarm.pages.document import Section, Table, Value, counted, number
 from driftswarm.study.entries import cells
 from driftswarm.study.papers import dpsola, ladabpso
 from driftswarm.study.papers.dpsola_claims import Key
 from driftswarm.study.papers.paper import SEED, Paper, entrant
 from driftswarm.study.plan import Cell
 from driftswarm.study.reporting import figures, tables
-from driftswarm.study.reporting.document import Section, Table, Value, counted, number
 from driftswarm.study.results import Grid, Results
 
 PEAKS, PERIODS = 10, (500, 5000)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftswarm.compiler.struct import Matrix
+from driftswarm.pages.document import Section, Table, Value, number
 from driftswarm.problems import make_problem
 from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant, cells
@@ -29,7 +30,6 @@ from driftswarm.study.papers.mending import Mending
 from driftswarm.study.papers.paper import SEED, Paper, entrant
 from driftswarm.study.plan import Cell
 from driftswarm.study.reporting import figures, tables
-from driftswarm.study.reporting.document import Section, Table, Value, number
 from driftswarm.study.results import Grid, Results, Sample
 
 BEST_INERTIA, BEST_WEIGHT = 0.4, 1.0005

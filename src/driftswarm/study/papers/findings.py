@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure, Table, Value
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure, Table, Value
 
 Means = Mapping[Any, float]
 Pairs = Mapping[str, list[tuple[float, float]]]  # Each method's cells: measured, and printed.

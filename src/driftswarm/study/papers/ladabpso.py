@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from driftswarm.pages.document import Section, Table, Value, counted, estimate
 from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant, cells
 from driftswarm.study.papers import findings
@@ -13,7 +14,6 @@ from driftswarm.study.papers.mending import Mending
 from driftswarm.study.papers.paper import SEED, Paper, entrant
 from driftswarm.study.plan import Cell, spell
 from driftswarm.study.reporting import figures, tables
-from driftswarm.study.reporting.document import Section, Table, Value, counted, estimate
 from driftswarm.study.results import Grid, Results, Sample
 
 # In the tables' order. Each method's defaults are the settings of section 4.2.

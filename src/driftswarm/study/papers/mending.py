@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftswarm.pages.document import Table, Value, counted, number
 from driftswarm.study import statistics
 from driftswarm.study.entries import Entrant
 from driftswarm.study.papers.paper import entrant
 from driftswarm.study.plan import spell
-from driftswarm.study.reporting.document import Table, Value, counted, number
 from driftswarm.study.results import Grid
 
 

@@ -7,9 +7,9 @@ from importlib import resources
 from typing import Any, ClassVar
 
 from driftswarm.engine.settings import checked
+from driftswarm.pages.document import Contents, Section, counted
 from driftswarm.study.entries import Entrant, Kind, Side
 from driftswarm.study.plan import Cell, Plan
-from driftswarm.study.reporting.document import Contents, Section, counted
 from driftswarm.study.results import Results
 
 SEED = 1

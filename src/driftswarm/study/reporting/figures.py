@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure
+from driftswarm.pages.panels import count_evaluations, literal, log_if_wide
 from driftswarm.study import statistics
 from driftswarm.study.play import CURVE_RUNS, DETAILED_ENVIRONMENTS
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure
-from driftswarm.study.reporting.panels import count_evaluations, literal, log_if_wide
 from driftswarm.study.reporting.tables import score_title
 from driftswarm.study.results import Grid, Sample
 

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from driftswarm.study.plan import printable
-from driftswarm.study.reporting.document import Section, Table, Value, one_line
+from driftswarm.pages.document import Section, Table, Value, one_line, printable
 from driftswarm.study.results import Results
 
 

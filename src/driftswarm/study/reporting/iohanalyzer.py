@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from driftswarm.pages.document import printable
 from driftswarm.study.folder import IOH_ROOT
-from driftswarm.study.plan import printable
 from driftswarm.study.results import Results
 from driftswarm.study.store import History
 

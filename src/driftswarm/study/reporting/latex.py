@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from driftswarm.study.reporting.document import Section, Table, Value, one_line
+from driftswarm.pages.document import Section, Table, Value, one_line
 
 MAX_TEXT = 60  # Characters. A column with a longer entry is wrapped.
 _PREAMBLE = (

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from driftswarm.pages import html
+from driftswarm.pages.document import Contents, Figure, Section, counted, duration
 from driftswarm.study.folder import Writer
-from driftswarm.study.reporting import figures, formats, iohanalyzer, latex, page, pairs, tables
-from driftswarm.study.reporting.document import Contents, Figure, Section, counted
+from driftswarm.study.reporting import figures, formats, iohanalyzer, latex, pairs, tables
 from driftswarm.study.results import Grid, Results
 
 MAX_FAILURE_LINES = 20
@@ -68,7 +69,7 @@ def _extent(results: Results) -> list[str]:
     samples, finished = results.distinct, results.finished
     evaluations = sum(float(sample.scores["nfev"].sum()) for sample in samples)
     seconds = sum(sample.seconds for sample in samples)
-    spent = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} minutes"
+    spent = duration(seconds)
     lead = [
         f"{counted(finished, 'run')} in {counted(len(samples), 'cell')}, with seed "
         f"{samples[0].cell.seed}: {evaluations:,.0f} evaluations in {spent} of processor time, by "
@@ -98,7 +99,7 @@ def write(
         rest.insert(0, Section("Failed runs", [*lines]))
     sections = [section for section in summary + rest if section.items]
     texts = {
-        "report.html": page.html(results.title, lead, sections),
+        "report.html": html.page(results.title, lead, sections),
         "summary.md": formats.markdown(lead, summary),
         "tables.md": formats.markdown(lead, sections),
         "tables.tex": latex.tables(sections),

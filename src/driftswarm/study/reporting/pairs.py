@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
+from driftswarm.pages import panels
+from driftswarm.pages.document import Figure, Section, Table, Value, counted, number
 from driftswarm.study import statistics
-from driftswarm.study.reporting import panels
-from driftswarm.study.reporting.document import Figure, Section, Table, Value, counted, number
 from driftswarm.study.reporting.tables import wins_ties_losses
 from driftswarm.study.results import Grid, Results
 

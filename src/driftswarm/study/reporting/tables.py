@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from driftswarm.pages.document import MISSING, Table, Value, counted, estimate, number
 from driftswarm.study import statistics
 from driftswarm.study.plan import spell
-from driftswarm.study.reporting.document import MISSING, Table, Value, counted, estimate, number
 from driftswarm.study.results import Grid, Sample
 
 MAX_COLUMNS = 8  # With more methods than this, they go down the page.

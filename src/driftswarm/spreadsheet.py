@@ -6,14 +6,11 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from driftswarm.engine.trial import COLUMNS
 from driftswarm.running.log import reading_long_cells
-from driftswarm.space import Choice, Space
-from driftswarm.warm_start.rows import Row
 
 MAX_BYTES = 1_000_000_000
 DELIMITERS = ",;\t|"
@@ -99,24 +96,6 @@ def number(cell: str, mark: str) -> float | None:
     return float(cell.replace(grouping, "").replace(mark, "."))
 
 
-def _option_reader(choice: Choice, mark: str) -> Callable[[str], Any]:
-    """Text that is no option stays as it is, and so lies outside the space."""
-    exact = {plain(str(option)): option for option in choice.options}
-    folded = {text.casefold(): option for text, option in exact.items()} | {"": None}
-
-    def option(cell: str) -> Any:
-        if cell in exact or cell.casefold() in folded:
-            return exact.get(cell, folded[cell.casefold()])
-        if "\ufffd" in cell:
-            raise UnicodeError
-        try:
-            return number(digits(cell), mark)
-        except ValueError:
-            return cell
-
-    return option
-
-
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[bytes]:
     """The content, in a block whose errors will name the file."""
@@ -129,40 +108,9 @@ def reading(path: Path) -> Iterator[bytes]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def read(path: Path, space: Space) -> Iterator[Row]:
-    with reading(path) as content:
-        yield from _rows(content, space)
+def too_wide(line: int) -> ValueError:
+    return ValueError(f"line {line} has more cells than the header; quote any decimal comma")
 
 
-def _rows(content: bytes, space: Space) -> Iterator[Row]:
-    header, written, reader, delimiter = sheet_of(
-        content, space.columns, [*map(space.column, COLUMNS)]
-    )
-    lines = [(reader.line_num, list(map(plain, row))) for row in reader]
-    lines = [(line, row) for line, row in lines if any(row) and row != written]
-    variables = dict(zip(space.columns, space.variables, strict=True))
-    choices = {name: each for name, each in variables.items() if isinstance(each, Choice)}
-    numeric = {*variables, space.column("fun"), space.column("violation")} - choices.keys()
-    for name in numeric | choices.keys():
-        if header.count(name) > 1:
-            raise ValueError(f"it has two columns {name!r}")
-    rows = []
-    for line, cells in lines:
-        if any(cells[len(header) :]):
-            raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
-        named = zip(header, itertools.chain(cells, itertools.repeat("")), strict=False)
-        rows.append((line, {n: digits(c) if n in numeric else c for n, c in named if n}))
-    numbers = [(line, row[name]) for line, row in rows for name in row if name in numeric]
-    mark = decimal_mark(numbers, delimiter)
-    readers: dict[str, Callable[[str], Any]] = dict.fromkeys(numeric, lambda c: number(c, mark))
-    readers |= {name: _option_reader(choice, mark) for name, choice in choices.items()}
-    for line, row in rows:
-        values: dict[str, Any] = {}
-        for name, cell in row.items():
-            try:
-                values[name] = readers.get(name, str)(cell)
-            except UnicodeError:
-                raise ValueError(f"line {line} is not UTF-8; save the file as CSV UTF-8") from None
-            except ValueError:
-                raise ValueError(f"line {line}: {name} must be a number, not {cell!r}") from None
-        yield Row(f"line {line}", values)
+def not_a_number(line: int, name: str, cell: str) -> ValueError:
+    return ValueError(f"line {line}: {name} must be a number, not {cell!r}")

@@ -5,8 +5,7 @@ from typing import Any
 
 import jinja2
 
-from driftswarm.study.plan import printable
-from driftswarm.study.reporting.document import Figure, Gallery, Section, Table
+from driftswarm.pages.document import Figure, Gallery, Section, Table, printable
 
 
 def _render(template: str, **contents: Any) -> str:
@@ -23,7 +22,7 @@ def _render(template: str, **contents: Any) -> str:
     return printable(pages.get_template(template).render(**contents))
 
 
-def html(title: str, lead: list[str], sections: list[Section], generator: str = "") -> str:
+def page(title: str, lead: list[str], sections: list[Section], generator: str = "") -> str:
     return _render(
         "report.html.jinja", title=title, lead=lead, sections=sections, generator=generator
     )

@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from driftswarm.study.plan import printable
-
 MISSING = "n/a"
 CREATOR = "a driftswarm study"  # In the metadata of each of its figures.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Value(NamedTuple):
@@ -73,6 +73,11 @@ class Contents(NamedTuple):
     lead: list[str]  # The opening paragraphs.
     summary: list[Section]  # What the command prints.
     rest: list[Section]
+
+
+def printable(text: str) -> str:
+    """With Python's escapes for the characters that XML, TeX or UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:

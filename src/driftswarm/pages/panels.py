@@ -16,8 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
-from driftswarm.study.plan import printable
-from driftswarm.study.reporting.document import CREATOR, Figure
+from driftswarm.pages.document import CREATOR, Figure, printable
 
 MAX_PANELS = 12
 COLUMNS = 3
