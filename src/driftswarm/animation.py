@@ -1,6 +1,5 @@
 """A GIF of a method at work on a two-dimensional problem."""
 
-import io
 import itertools
 import os
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from scipy import ndimage, optimize
 from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.method import Method
 from driftswarm.engine.settings import checked
+from driftswarm.files import replacing
 from driftswarm.problems import Problem
 from driftswarm.scoring import StagedRun
 
@@ -165,6 +165,6 @@ def animate(
         pictures = _pictures(staged, list(frames(staged, frame_count)))
         palette = _palette()
         first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)
-    gif, timing = io.BytesIO(), {"duration": FRAME_MILLISECONDS, "loop": 0}
-    first.save(gif, "GIF", save_all=True, append_images=rest, comment=COMMENT, **timing)
-    Path(out).write_bytes(gif.getvalue())
+    timing = {"duration": FRAME_MILLISECONDS, "loop": 0}
+    with replacing(Path(out)) as gif:
+        first.save(gif, "GIF", save_all=True, append_images=rest, comment=COMMENT, **timing)

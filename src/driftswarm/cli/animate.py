@@ -5,22 +5,28 @@ from typing import Annotated
 
 import typer
 
-from driftswarm.cli.run import MethodParameters, ProblemParameters, parse_parameters
+from driftswarm.cli.options import (
+    Informed,
+    MethodName,
+    MethodParameters,
+    ProblemParameters,
+    parse_parameters,
+)
 
 # Short environments and long moves, so that there is something to see.
 LIVELY = {"peaks": 5, "change_every": 600, "environments": 8, "shift": 6.0, "initial_height": None}
 
 
 def animate(
-    method: Annotated[str, typer.Argument(help="See: driftswarm list.")],
+    method: MethodName,
     problem: Annotated[str, typer.Argument(help="It is drawn in 2-D.")] = "moving-peaks",
     out: Annotated[Path, typer.Option(help="The GIF to write.")] = Path("swarm.gif"),
     method_parameters: MethodParameters = None,
     problem_parameters: ProblemParameters = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    frames: int = 120,
+    frames: Annotated[int, typer.Option(help="At most 1,000.")] = 120,
     max_evals: Annotated[int | None, typer.Option(min=1, help="The run's budget.")] = None,
-    informed: Annotated[bool, typer.Option("--informed", help="Tell it of changes.")] = False,
+    informed: Informed = False,
 ) -> None:
     """Draw a method's swarm, the landscape and the current error as a GIF."""
     from driftswarm import animation

@@ -8,10 +8,17 @@ from typing import Annotated, Any
 
 import typer
 
-from driftswarm.cli import results
-from driftswarm.cli.run import Assignments, parse_parameters
+from driftswarm.cli.options import (
+    AsJson,
+    Assignments,
+    Maximize,
+    Seed,
+    SetParameters,
+    Variables,
+    parse_parameters,
+)
 from driftswarm.cli.signals import ending_as_on_ctrl_c
-from driftswarm.cli.variables import FORMS, parse_bounds, parse_start
+from driftswarm.cli.variables import parse_bounds, parse_start
 
 
 def _method(name: str | None, parameters: dict[str, Any]) -> Any:
@@ -36,8 +43,8 @@ def minimize(
     command: Annotated[
         list[str], typer.Argument(help="After --: the program, with {NAME} for each variable.")
     ],
-    variables: Annotated[list[str], typer.Option("--var", help=f"{FORMS}.")],
-    maximize: Annotated[bool, typer.Option("--maximize", help="Seek the highest value.")] = False,
+    variables: Variables,
+    maximize: Maximize = False,
     pick: Annotated[
         str | None,
         typer.Option(
@@ -47,9 +54,7 @@ def minimize(
     method: Annotated[
         str | None, typer.Option(help="See: driftswarm list; or your own, as MODULE:NAME.")
     ] = None,
-    method_parameters: Annotated[
-        Assignments, typer.Option("--set", help="A method's parameter, as NAME=VALUE.")
-    ] = None,
+    method_parameters: SetParameters = None,
     x0: Annotated[Assignments, typer.Option(help="A first value, as NAME=VALUE.")] = None,
     warm_start: Annotated[
         Path | None, typer.Option(help="Earlier trials: a log, any CSV file or a checkpoint.")
@@ -71,8 +76,8 @@ def minimize(
     checkpoint: Annotated[Path | None, typer.Option(help="Save to, and resume from.")] = None,
     log: Annotated[Path | None, typer.Option(help="A CSV file of every run.")] = None,
     progress: Annotated[bool | None, typer.Option(help="Show a progress line.")] = None,
-    seed: Annotated[int | None, typer.Option("--seed", "--rng", min=0)] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    seed: Seed = None,
+    as_json: AsJson = False,
     trials: Annotated[bool, typer.Option("--trials", help="Print JSON, with every run.")] = False,
 ) -> None:
     """Tune a program that prints a number on its last line, as 0.3 or loss: 0.3.
@@ -82,6 +87,7 @@ def minimize(
     Constraints are met at 0 or below, and other keys become columns of the log.
     """
     from driftswarm import optimize
+    from driftswarm.cli import results
     from driftswarm.result import Result
     from driftswarm.running.printed import as_pick
     from driftswarm.running.program import ProgramError, program

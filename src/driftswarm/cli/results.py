@@ -2,12 +2,10 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from driftswarm.result import Result
-
-STANDARD_COLUMNS = ("nfev", "fun", "violation", "seconds", "error")
+from driftswarm.engine.trial import COLUMNS
+from driftswarm.result import Result
 
 
 def json_safe(value: Any) -> Any:
@@ -21,14 +19,14 @@ def json_safe(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _has_point(result: "Result") -> bool:
+def _has_point(result: Result) -> bool:
     return math.isfinite(result.fun) or result.violation > 0
 
 
-def _extras(result: "Result", count: int) -> dict[str, Any]:
+def _extras(result: Result, count: int) -> dict[str, Any]:
     """The other keys that the program printed in the best trial, of so many variables."""
     trials = result.trials
-    names = list(trials)[count + len(STANDARD_COLUMNS) :]
+    names = list(trials)[count + len(COLUMNS) :]
     if not names or not _has_point(result):
         return {}
     fun, violation = list(trials.values())[count + 1 : count + 3]
@@ -39,7 +37,7 @@ def _extras(result: "Result", count: int) -> dict[str, Any]:
     return {}
 
 
-def as_json(result: "Result", variables: int, with_trials: bool) -> str:
+def as_json(result: Result, variables: int, with_trials: bool) -> str:
     fields = {"x": result.x if _has_point(result) else None}
     for name in ("fun", "fun_error", "violation", "nfev", "n_failed", "success", "message"):
         fields[name] = json_safe(getattr(result, name))
@@ -52,7 +50,7 @@ def as_json(result: "Result", variables: int, with_trials: bool) -> str:
     return json.dumps(fields, indent=2)
 
 
-def as_text(result: "Result", variables: int) -> str:
+def as_text(result: Result, variables: int) -> str:
     lines = []
     if _has_point(result):
         is_feasible = math.isfinite(result.fun)

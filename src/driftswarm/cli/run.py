@@ -3,34 +3,22 @@
 import json
 import math
 import statistics
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+from driftswarm.cli.options import (
+    AsJson,
+    Informed,
+    MethodName,
+    MethodParameters,
+    ProblemParameters,
+    parse_parameters,
+)
 
 SCORES = ("offline_error", "best_error_before_change")
 DISTURBED_SCORES = ("tracking_error", "mean_trial_error")
 LIVE_SCORES = ("mean_trial_error", "worst_trial_error", "tracking_error")
-Assignments = list[str] | None
-MethodParameters = Annotated[
-    Assignments, typer.Option("--method", help="A method's parameter, as NAME=VALUE.")
-]
-ProblemParameters = Annotated[
-    Assignments, typer.Option("--problem", help="A problem's parameter, as NAME=VALUE.")
-]
-
-
-def parse_parameters(assignments: Assignments) -> dict[str, Any]:
-    parameters = {}
-    for assignment in assignments or []:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise ValueError(f"write a parameter as NAME=VALUE, not {assignment!r}")
-        try:
-            value = json.loads("null" if text.lower() == "none" else text.lower())
-        except ValueError:
-            value = text
-        parameters[name.replace("-", "_")] = value
-    return parameters
 
 
 def _describe(values: list[float]) -> str:
@@ -41,18 +29,18 @@ def _describe(values: list[float]) -> str:
 
 
 def run(
-    method: Annotated[str, typer.Argument(help="See: driftswarm list.")],
+    method: MethodName,
     problem: Annotated[str, typer.Argument(help="See: driftswarm list.")],
     method_parameters: MethodParameters = None,
     problem_parameters: ProblemParameters = None,
     runs: Annotated[int, typer.Option(min=1, max=1_000_000)] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Run k has the seed SEED + k.")] = 0,
     max_evals: Annotated[int | None, typer.Option(help="The budget of one run.")] = None,
-    informed: Annotated[bool, typer.Option("--informed", help="Tell it of changes.")] = False,
+    informed: Informed = False,
     audits: Annotated[
         int | None, typer.Option(min=1, help="Look-ups of the true value, for tracking error.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a method on a built-in problem, and print its scores."""
     from driftswarm import scoring

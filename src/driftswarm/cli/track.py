@@ -11,10 +11,17 @@ from typing import Annotated, Any
 
 import typer
 
+from driftswarm.cli.options import (
+    Assignments,
+    Maximize,
+    Seed,
+    SetParameters,
+    Variables,
+    parse_parameters,
+)
 from driftswarm.cli.readings import MOST_WAITING, lines
-from driftswarm.cli.run import Assignments, parse_parameters
 from driftswarm.cli.signals import ending_as_on_ctrl_c
-from driftswarm.cli.variables import FORMS, parse_bounds, parse_numbers, parse_start
+from driftswarm.cli.variables import parse_bounds, parse_numbers, parse_start
 
 MOST_QUEUED_REPORTS, REPORT_CHARACTERS, LAST_REPORTS_SECONDS = 10_000, 300, 2.0
 
@@ -55,9 +62,9 @@ def _step_limit(given: list[str]) -> float | dict[str, float]:
 
 
 def track(
-    variables: Annotated[list[str], typer.Option("--var", help=f"{FORMS}.")],
+    variables: Variables,
     x0: Annotated[Assignments, typer.Option(help="The safe start, as NAME=VALUE.")] = None,
-    maximize: Annotated[bool, typer.Option("--maximize", help="Seek the highest value.")] = False,
+    maximize: Maximize = False,
     online: Annotated[bool, typer.Option("--online", help="Trials are played for real.")] = False,
     explore: Annotated[
         bool | None, typer.Option(help="Leap to untried ground. By default, only without --x0.")
@@ -71,10 +78,8 @@ def track(
     ] = 0,
     state: Annotated[Path | None, typer.Option(help="Save to, and resume from.")] = None,
     method: Annotated[str, typer.Option(help="See: driftswarm list.")] = "tracker",
-    method_parameters: Annotated[
-        Assignments, typer.Option("--set", help="A method's parameter, as NAME=VALUE.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option("--seed", "--rng", min=0)] = None,
+    method_parameters: SetParameters = None,
+    seed: Seed = None,
 ) -> None:
     """Steer a live system through a pipe: write a setting as JSON, read a reading, and so on.
 
