@@ -1,6 +1,7 @@
 """`driftswarm minimize`."""
 
 import contextlib
+import functools
 import json
 import signal
 import subprocess
@@ -18,11 +19,12 @@ SMALL = ["--method", "pso", "--set", "particles=10", "--seed", "0"]
 COMMAND = [sys.executable, "-m", "driftswarm", "minimize", *SMALL]
 
 
-def tune(*arguments):
-    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True)
+@pytest.fixture
+def tune(command):
+    return functools.partial(command, "minimize", *SMALL)
 
 
-def test_it_tunes_a_program_and_resumes(tmp_path):
+def test_it_tunes_a_program_and_resumes(tune, tmp_path):
     options = [*VARIABLES, "--json", "--checkpoint", tmp_path / "run.ckpt"]
     assert tune(*options, "--max-evals", "50", "--", "awk", BOWL).returncode == 0
     ran = tune(*options, "--max-evals", "200", "--workers", "2", "--", "awk", BOWL)
@@ -32,16 +34,22 @@ def test_it_tunes_a_program_and_resumes(tmp_path):
     assert (result["nfev"], result["success"]) == (200, True)
 
 
-def test_a_noisy_programs_value_comes_with_its_error():
+def test_a_noisy_programs_value_comes_with_its_error(tune):
     options = ["--var", "x=0:1", "--noisy", "--max-evals", "30", "--json"]
     result = json.loads(tune(*options, "--", "sh", "-c", "echo 0.$$ # {x}").stdout)
     assert result["fun_error"] > 0
     assert "noisy" in result["message"]
 
 
-def test_maximize_from_x0():
+def test_maximize_from_x0(tune):
     ran = tune("--var", "x=-1:3", "--maximize", "--x0", "x=3", "--target", "3", "--", "echo", "{x}")
     assert ran.stdout.startswith("best value: 3.0\n  x = 3.0\nevaluations: 1 ")
+
+
+def test_a_name_that_the_output_cannot_encode_loses_no_result(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    options = ["--var", "θ=0:1", "--x0", "θ=1", "--max-evals", "1", "--", "echo", "{θ}"]
+    assert subprocess.check_output([*COMMAND, *options]).startswith(b"best value: 1.0\n  ? = 1.0")
 
 
 @pytest.mark.parametrize(
@@ -54,11 +62,10 @@ def test_maximize_from_x0():
         (["--var", "y=1", "--", "echo", "{x}"], "write --var as"),
     ],
 )
-def test_failures_are_explained(arguments, message):
+def test_failures_are_explained(tune, arguments, message):
     ran = tune("--var", "x=0:1", *arguments)
     assert ran.returncode == 1
     assert message in ran.stderr
-    assert "Traceback" not in ran.stderr
 
 
 def sleeping(processes):
@@ -110,7 +117,7 @@ BEAM = (
 )
 
 
-def test_outcomes_a_log_and_a_warm_start(tmp_path):
+def test_outcomes_a_log_and_a_warm_start(tune, tmp_path):
     log = tmp_path / "log.csv"
     options = ["--max-evals", "30", "--workers", "2", "--asynchronous", "--log", log, "--trials"]
     result = json.loads(tune("--var", "x=0:5", *options, "--", "awk", BEAM).stdout)
@@ -121,13 +128,13 @@ def test_outcomes_a_log_and_a_warm_start(tmp_path):
     assert ran.stdout.startswith(f"best value: {best}\n  x = {best}\ntwice: {2 * best}\n")
 
 
-def test_the_least_violation_is_reported():
+def test_the_least_violation_is_reported(tune):
     ran = tune("--var", "x=0:1", "--x0", "x=1", "--max-evals", "5", "--", "awk", BEAM)
     assert ran.stdout.startswith("least violation: 1.0\n  x = 1.0\ntwice: 2\n")
     assert ran.returncode == 1
 
 
-def test_a_changed_program_is_refused_on_resuming(tmp_path):
+def test_a_changed_program_is_refused_on_resuming(tune, tmp_path):
     options = ["--var", "x=0:1", "--checkpoint", tmp_path / "run.ckpt", "--max-evals", "5", "--"]
     assert tune(*options, "echo", "{x}").returncode == 0
     ran = tune(*options, "echo", "1{x}")
@@ -149,7 +156,7 @@ class Steps:
 """
 
 
-def test_a_method_written_in_python(tmp_path, monkeypatch):
+def test_a_method_written_in_python(tune, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(OWN_METHOD)
     monkeypatch.chdir(tmp_path)
     options = ["--method", "mine:Steps", "--set", "particles=8", "--max-evals", "3", "--trials"]

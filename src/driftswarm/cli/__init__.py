@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An odd letter must not cost the result.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="driftswarm")
     except (ValueError, TypeError, OSError) as error:

@@ -1,7 +1,6 @@
 """`driftswarm report`."""
 
 import gc
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -44,5 +43,4 @@ def report(
 
     gc.freeze()  # A long log sets the collector off often, and it would search every import.
     out = out or source.with_suffix(".html")
-    said = "\n".join([*page.write(source, out, maximize, run), str(out)])
-    print(said.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    print(*page.write(source, out, maximize, run), out, sep="\n")

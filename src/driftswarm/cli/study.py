@@ -47,7 +47,7 @@ def chosen_workers(count: int | None, scheduler: str | None) -> Iterator[Any]:
 
 def show(report: "Report") -> None:
     if report.summary.count("\n") <= MAX_SUMMARY_LINES:
-        print(report.summary.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        print(report.summary)
     print(f"{report.computed:,} runs played now, {report.finished:,} finished: {report.html}")
     if report.failures:
         lines = report.failures[:MAX_FAILURE_LINES]
