@@ -93,7 +93,7 @@ class Feasibility:
         # Slopes serve one batch, so a checkpoint need not hold them.
         self._has_slopes = self._has_whole_slopes = False
         for k, (point, row) in enumerate(zip(points, variables, strict=True)):
-            violations[k] = self._mend(driver.codec, point, row, self.allowance(found))
+            violations[k] = self._repair_point(driver.codec, point, row, self.allowance(found))
             found += bool(violations[k] == 0.0)
         sequencer.take_repairs(points, variables, violations)
 
@@ -113,7 +113,7 @@ class Feasibility:
         return np.hstack(above + below)
 
     def violation_at(self, codec: Codec, variables: Vector) -> float:
-        return self._mend(codec, codec.encode(variables), variables, allowance=0)
+        return self._repair_point(codec, codec.encode(variables), variables, allowance=0)
 
     def _call(self, constraint: Constraint, variables: Vector) -> Any:
         if not callable(constraint.function):
@@ -174,7 +174,9 @@ class Feasibility:
             self._rounding = Rounding.beside(repair, wholes, np.array(self._movable, np.int64))
         return repair
 
-    def _mend(self, codec: Codec, point: Vector, variables: Vector, allowance: int) -> float:
+    def _repair_point(
+        self, codec: Codec, point: Vector, variables: Vector, allowance: int
+    ) -> float:
         """Move the point towards the constraints, and return the violation that is left."""
         repair = self._repair = self._repair or self._allocate(codec, variables)
         if repair is None:
@@ -184,7 +186,7 @@ class Feasibility:
         if self.sample is None and np.isfinite(repair.values).all():
             self.sample = variables.copy(), repair.values.copy()
         repair.accept()
-        if repair.violation() < WORST and not repair.is_mended():
+        if repair.violation() < WORST and not repair.is_satisfied():
             self._descend(repair, allowance)
             if self._rounding is not None and repair.violation() > 0.0:
                 self._round(self._rounding, allowance)
@@ -206,7 +208,7 @@ class Feasibility:
                 self._measure(repair.variables)
                 left = repair.review()
             setbacks += is_stale and left > 0.5
-            if repair.is_mended() or setbacks == SETBACKS or (is_stale and left == 1.0):
+            if repair.is_satisfied() or setbacks == SETBACKS or (is_stale and left == 1.0):
                 return
             length = length / 4 if is_stale and left > 1.0 else 1.0
             is_stale = left > 0.5
@@ -225,7 +227,7 @@ class Feasibility:
             if rounding.propose(reach):
                 self._measure(repair.variables)
                 repair.accept()
-                if repair.violation() < WORST and not repair.is_mended():
+                if repair.violation() < WORST and not repair.is_satisfied():
                     self._descend(repair, allowance)
             if has_gained := repair.violation() < least:
                 best, values, least = (

@@ -55,7 +55,7 @@ class Repair(Struct):
         return total
 
     @kernel
-    def is_mended(self) -> bool:
+    def is_satisfied(self) -> bool:
         """Only an equality is allowed its tolerance here."""
         for i in range(len(self.values)):
             allowed = self.tolerances[i] if self.lower[i] == self.upper[i] else 0.0

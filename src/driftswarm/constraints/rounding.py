@@ -1,4 +1,4 @@
-"""Moving whole variables onto the constraints: a real step, rounded, and mended unit by unit.
+"""Moving whole variables onto the constraints: a real step, rounded, and corrected unit by unit.
 
 Slopes are by each variable's value, so the predictions are exact for linear constraints.
 """

@@ -16,7 +16,7 @@ from driftswarm.study import store
 IOH_ROOT = "driftswarm-study"  # The first entry of the zip.
 
 _LEAD = rb"of processor time, by driftswarm "
-_SIGNS = {  # What shows that we wrote a file, in this release or an earlier one.
+_SIGNATURES = {  # What shows that we wrote a file, in this release or an earlier one.
     "runs.csv": rb"\Aproblem,method,run,.*,problem_seed,method_seed\n",
     "pairs.csv": rb"\Aproblem_label,method_label,other_label,indicator,",
     "iohanalyzer.zip": rb"(?s)\APK.{28}" + IOH_ROOT.encode(),
@@ -25,24 +25,26 @@ _SIGNS = {  # What shows that we wrote a file, in this release or an earlier one
     "tables.md": _LEAD,
     "tables.tex": rb"\A% Needs \\usepackage\{amssymb",
 }
-_SIGN_WITHIN = 2**20  # Bytes.
-_DRAFT = re.compile(rf"\.({'|'.join(map(re.escape, _SIGNS))}|.+\.svg)\.(draft|\d+)")
+_SIGNATURE_WITHIN = 2**20  # Bytes.
+_DRAFT = re.compile(rf"\.({'|'.join(map(re.escape, _SIGNATURES))}|.+\.svg)\.(draft|\d+)")
 
 
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(_SIGN_WITHIN)
+        return file.read(_SIGNATURE_WITHIN)
 
 
 def _is_foreign(path: Path) -> bool:
-    return path.exists() and not re.search(_SIGNS.get(path.name, CREATOR.encode()), _start_of(path))
+    return path.exists() and not re.search(
+        _SIGNATURES.get(path.name, CREATOR.encode()), _start_of(path)
+    )
 
 
 @contextlib.contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other studies out. The claim ends with the process."""
     has_study = store.exists(folder)
-    for path in (folder / name for name in _SIGNS):
+    for path in (folder / name for name in _SIGNATURES):
         with contextlib.suppress(PermissionError):  # It is open elsewhere; writing will tell.
             if _is_foreign(path) if has_study else path.exists():
                 raise FileExistsError(
@@ -90,8 +92,8 @@ class Writer:
         """The others showed another study. A copy under a new name is the user's."""
         for old in self.folder.glob("figures/*.svg"):
             with contextlib.suppress(OSError):
-                sign = f"<dc:identifier>{old.stem}<".encode(errors="replace")
-                if old.stem not in names and not _is_foreign(old) and sign in _start_of(old):
+                signature = f"<dc:identifier>{old.stem}<".encode(errors="replace")
+                if old.stem not in names and not _is_foreign(old) and signature in _start_of(old):
                     old.unlink()
 
 
