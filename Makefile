@@ -27,7 +27,7 @@ test: $(VENV)/installed-test
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/$(SCRIPTS)/python -m pip install -q uv deap pandas pvlib pytest pytest-xdist
-	$(OLDEST)/$(SCRIPTS)/uv pip install -q --python $(OLDEST) --resolution lowest-direct --reinstall -e ".[dask]"
+	$(OLDEST)/$(SCRIPTS)/uv pip install -q --python $(OLDEST) --resolution lowest-direct --reinstall -e ".[dask,optuna]"
 	$(OLDEST)/$(SCRIPTS)/pytest -q $(TESTS)
 
 # The package refuses any Numba but one, so trying the newest means rewriting both pins.
