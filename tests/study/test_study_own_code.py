@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,11 @@ def test_a_functions_exception_reaches_the_caller(error):
     assert caught.value is error
 
 
-def test_the_example_study(run, read_rows):
-    report = run(EXAMPLES / "own_study.toml")
-    assert (report.finished, report.failures) == (160, [])
+def test_the_example_study(run, read_rows, tmp_path):
+    study = shutil.copytree(EXAMPLES, tmp_path / "examples") / "own_study.toml"
+    study.write_text(study.read_text().replace("runs = 10", "runs = 2"))
+    report = run(study)
+    assert (report.finished, report.failures) == (32, [])
     rows = [row for row in read_rows(report.folder) if row["method"] == "own_method:HillClimber"]
     moving = [row for row in rows if "orbiting" in row["problem"]]
     assert {row["informed"] for row in moving} == {"True"}

@@ -139,6 +139,7 @@ print(Cell(entry, entry, 0, 1, False, 1, None, False, "fun").key)
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output([sys.executable, "-c", code], env=environment)
 
-    assert key_after_editing("cli") == key_after_editing("study/reporting")
-    keys = map(key_after_editing, ["cli", "methods/tracker", "parts", "engine", "problems", "."])
-    assert len(set(keys)) == 6
+    first = key_after_editing("cli")
+    assert key_after_editing("study/reporting") == key_after_editing("pages") == first
+    keys = map(key_after_editing, ["methods/tracker", "parts", "engine", "problems", "."])
+    assert len({first, *keys}) == 6
