@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from driftswarm.pages import html
-from driftswarm.pages.document import Contents, Figure, Section, counted, duration
+from driftswarm.pages.document import Contents, Figure, Section, counted
 from driftswarm.study.folder import Writer
 from driftswarm.study.reporting import figures, formats, iohanalyzer, latex, pairs, tables
 from driftswarm.study.results import Grid, Results
@@ -69,7 +69,7 @@ def _extent(results: Results) -> list[str]:
     samples, finished = results.distinct, results.finished
     evaluations = sum(float(sample.scores["nfev"].sum()) for sample in samples)
     seconds = sum(sample.seconds for sample in samples)
-    spent = duration(seconds)
+    spent = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} minutes"
     lead = [
         f"{counted(finished, 'run')} in {counted(len(samples), 'cell')}, with seed "
         f"{samples[0].cell.seed}: {evaluations:,.0f} evaluations in {spent} of processor time, by "
