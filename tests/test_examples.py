@@ -48,6 +48,7 @@ def test_example(output_of, script, expected):
 
 
 def test_the_tracker_loses_under_half_as_much_solar_energy_as_hill_climbing(output_of, tmp_path):
+    pytest.importorskip("pvlib")
     output = output_of(ROOT / "examples" / "solar_tracking.py")
     tracker, climber, _ = (100 - float(share) for share in re.findall(r"([\d.]+)%", output))
     assert tracker < climber / 2
@@ -58,7 +59,7 @@ def test_the_demo_shows_printed_figures_and_can_run_again(output_of, tmp_path, m
     monkeypatch.setattr(demo.Demo, "runs", 1)
     monkeypatch.setattr(dpsola, "EVALUATIONS", 450)
     output = output_of(ROOT / "examples" / "demo.py")
-    rows = [row.split() for row in re.findall(r"^ (?:As|Our) .*?  (.*)", output, re.MULTILINE)]
+    rows = [row.split() for row in re.findall(r"^ +(?:As|Our) .*?  (.*)", output, re.MULTILINE)]
     assert rows[0] == ["ladabpso", "6.19", "1.86"]
     assert rows[4] == ["dpsola", "0.372", "2.22e-14"]
     assert [row[0] for row in rows[1:4]] == ["ladabpso", "ladabpso-plus", "tracker"]
