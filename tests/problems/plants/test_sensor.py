@@ -39,6 +39,14 @@ def test_a_fault_spoils_its_own_ticks_alone(settings, spoil):
     np.testing.assert_array_equal(readings(**settings), expected)
 
 
+@pytest.mark.parametrize("kind", [SolarString, PhotonSource])
+def test_a_setting_that_is_no_number_spoils_one_reading_of_a_lagging_sensor(kind):
+    plant = kind(ticks=3, drift=0, lag=4, noise=float(kind is PhotonSource), rng=0)
+    best, sound = plant.solutions[0], plant.fresh()
+    found, expected = [plant(x) for x in (best, best * np.nan, best)], [sound(best) for _ in "123"]
+    assert found == pytest.approx([expected[0], np.nan, expected[2]], nan_ok=True)
+
+
 def test_scores_go_by_true_values():
     plant = SolarString(fault="missing", fault_start=0, lag=2, rng=0)
     assert np.isnan([plant(x) for x in plant.solutions[:20]]).all()

@@ -69,11 +69,11 @@ class Sensor(Struct):
 
     @kernel
     def read(self, value: float, tick: int) -> float:
-        if tick > 0 and self.inertia > 0.0:
+        if tick > 0 and self.inertia > 0.0 and not math.isnan(self.settled[tick - 1]):
             value += self.inertia * (self.settled[tick - 1] - value)
         self.settled[tick] = value
         reading = float(self.settled[max(tick - self.delay, 0)])
-        if len(self.quantiles) > 0:
+        if len(self.quantiles) > 0 and not math.isnan(reading):
             reading = poisson_quantile(reading, self.quantiles[tick])
         reading = reading * self.gains[tick] + self.offsets[tick]
         if self.resolution > 0.0:

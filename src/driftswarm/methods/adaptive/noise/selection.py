@@ -12,8 +12,8 @@ from driftswarm.parts.algebra import TINY
 
 def standings(means: Vector, errors: Vector) -> tuple[int, Vector]:
     """The leader, judged cautiously, and how many standard errors each other is behind it."""
-    leader = int(np.argmin(means + errors))
     with np.errstate(over="ignore"):
+        leader = int(np.argmin(means + errors))
         lags = np.maximum(means - means[leader], 0.0) / (np.hypot(errors, errors[leader]) + TINY)
     lags[leader] = math.inf
     return leader, np.minimum(lags, 1e100)
