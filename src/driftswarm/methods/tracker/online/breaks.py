@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.vectors import assign, distance
+from driftswarm.methods.tracker.online.terms import distance
 
 
 class Break(Struct):
@@ -35,7 +36,7 @@ class Break(Struct):
 
     @inline
     def begin(self) -> None:
-        assign(self.centre_before, self.steering.centre)
+        copy(self.centre_before, self.steering.centre)
         self.level_before, self.unconfirmed = self.model.level, 1
 
     @inline
@@ -57,10 +58,10 @@ class Break(Struct):
         """If only some trials read as before the break, the centre is over an edge: go to them."""
         is_good = error < -c.SURPRISE and self.is_as_before(reading)
         if is_good:
-            assign(self.good_point, point)
+            copy(self.good_point, point)
         elif self.has_good_point and abs(error) < c.SURPRISE:
             self.steering.place(self.good_point)
-            assign(self.centre_before, self.good_point)
+            copy(self.centre_before, self.good_point)
         self.has_good_point = is_good
 
     @inline

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.breaks import Break
@@ -13,7 +14,6 @@ from driftswarm.methods.tracker.online.hazards import SILENT, Hazards
 from driftswarm.methods.tracker.online.model import Model
 from driftswarm.methods.tracker.online.sensors import IGNORE, RESTART, USE, Sensors
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Controller(Struct):
@@ -75,7 +75,7 @@ class Controller(Struct):
         model, share = self.model, self.model.lag.share()
         if not self.has_model or self.is_lost():
             return reading - self.level(), self.noise()
-        assign(self.scratch, self.centre)
+        copy(self.scratch, self.centre)
         self.steering.actuator.snap(self.scratch)
         model.note_input(self.scratch)
         model.error(model.level)
@@ -196,7 +196,7 @@ class Controller(Struct):
         if reading == math.inf:
             return IGNORE, math.inf
         sensor.note(0, reading)
-        assign(self.window[sensor.slot(0, 0)], point)
+        copy(self.window[sensor.slot(0, 0)], point)
         if self.has_model:
             error = model.error(reading - model.lag.echo)
             is_over_cliff = self.hazards.has_cliff() and error > 0.0
@@ -222,7 +222,7 @@ class Controller(Struct):
         is_telling &= verdict != RESTART and not (error == math.inf and hazards.is_steep)
         if self.idle >= c.LONGEST_RETREAT and hazards.has_cliff():
             hazards.forget_cliff()
-            assign(self.centre, self.steering.fallback)
+            copy(self.centre, self.steering.fallback)
         hazards.learn(self.centre, point, constraints, int(fell) if is_telling else SILENT)
         hazards.is_steep = hazards.watch > 0 and (hazards.is_steep or c.FALL < error < math.inf)
         return fell

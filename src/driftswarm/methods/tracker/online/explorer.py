@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.actuator import Actuator
 from driftswarm.methods.tracker.online.alternatives import NONE, Alternatives
-from driftswarm.methods.tracker.online.vectors import assign, distance
+from driftswarm.methods.tracker.online.terms import distance
 from driftswarm.parts.algebra import TINY, rank
 
 NEW, CLIMB = c.RIVALS, c.RIVALS + 1  # Visits that are not to a remembered point.
@@ -114,7 +115,7 @@ class Explorer(Struct):
             k = rivals.most_due(tick, -math.log(height), least_gap, unrest, bar)
         if k != NONE:
             rivals.asked[k] = tick
-            assign(point, self.points[k])
+            copy(point, self.points[k])
             return k
         wait = min(c.NEW_WAIT * (self.samples / dim**0.5 - c.FIRST_SAMPLES), c.LONGEST_NEW_WAIT)
         if not is_low and (tick - self.sampled < wait * bar or self.allowance < 0.0):
@@ -148,7 +149,7 @@ class Explorer(Struct):
             appeal = min(clearance, distance(candidate, self.centre)) / cost
             if appeal > greatest:
                 greatest = appeal
-                assign(point, candidate)
+                copy(point, candidate)
 
     @kernel
     def survey(self, value: float) -> None:
@@ -211,7 +212,7 @@ class Explorer(Struct):
             self.strides[k], self.climber = 0.0, NONE
             return
         if gap < rivals.gaps[k] - error:
-            assign(self.points[k], point)
+            copy(self.points[k], point)
             rivals.gaps[k], rivals.errors[k], self.failures = gap, error, 0
             self.strides[k] *= c.STRIDE_GROWTH
         else:
@@ -236,7 +237,7 @@ class Explorer(Struct):
             rivals.returns[k] = 0.0
         if self.climber == k:
             self.climber = NONE
-        assign(self.points[k], point)
+        copy(self.points[k], point)
         rivals.open(k, gap, error, c.FIRST_WAIT * abs(gap), tick, level)
         self.strides[k] = c.FIRST_STRIDE * min(clearance, distance(point, self.centre))
         return k

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import WIDTH, Lanes, aligned, fma, load, spread, store
+from driftswarm.compiler.lanes import WIDTH, Lanes, aligned, copy, fma, load, spread, store
 from driftswarm.compiler.struct import Matrices, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, RATE, Terms
-from driftswarm.methods.tracker.online.vectors import assign
 
 
 @inline
@@ -208,7 +207,7 @@ class Filters(Struct):
         for k in range(terms.dim):
             squares += self.dither.coordinate(origin, self.origin, k) ** 2
         terms.describe(origin, self.origin, self.features)
-        assign(self.origin, origin)
+        copy(self.origin, origin)
         self.carry(self.mean)
         for i in range(terms.size):
             self.carry(covariance[i])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import WIDTH
+from driftswarm.compiler.lanes import WIDTH, copy
 from driftswarm.compiler.struct import Matrices, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
@@ -13,7 +13,6 @@ from driftswarm.methods.tracker.online.filters import Filters
 from driftswarm.methods.tracker.online.region import Region
 from driftswarm.methods.tracker.online.sensors import RESTART, USE, Sensors
 from driftswarm.methods.tracker.online.terms import GRADIENT, RATE
-from driftswarm.methods.tracker.online.vectors import assign
 
 MOST_CONSTRAINTS = CLIFF = WIDTH - 1  # The last lane is the cliff's.
 SILENT = -1
@@ -107,7 +106,7 @@ class Hazards(Struct):
         if self.is_watching():
             filters.advance(centre, 1.0)
         else:
-            assign(filters.origin, centre)
+            copy(filters.origin, centre)
         if fall > 0 and self.watch == 0:
             filters.reset(CLIFF, c.CLIFF_LEVEL, 1.0, c.CLIFF_SLOPE)
             filters.level_drift[CLIFF] = c.CLIFF_DRIFT
@@ -123,7 +122,7 @@ class Hazards(Struct):
             if not abs(constraints[k]) < c.LARGEST:
                 continue
             sensors.note(k, constraints[k])
-            assign(self.windows[k, sensors.slot(k, 0)], point)
+            copy(self.windows[k, sensors.slot(k, 0)], point)
             is_young = sensors.counts[k] < c.WINDOW
             if is_young and not is_used[k] and min(self.breaches, sensors.counts[k]) >= c.URGENT:
                 filters.reset(k, constraints[k], sensors.resolutions[k], c.FIRST_SLOPE)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dead_time import SENSORS, DeadTime
 from driftswarm.methods.tracker.online.dither import Dither
-from driftswarm.methods.tracker.online.vectors import assign
 
 UNTOLD = -1  # The ticket of a trial that has had no outcome.
 
@@ -44,7 +44,7 @@ class History(Struct):
         self.count += 1
         row = self.row(0)
         self.tickets[row] = ticket
-        assign(self.points[row], point)
+        copy(self.points[row], point)
         for k in range(SENSORS):
             self.readings[row, k] = math.nan
         self.dead_time.note_input(point, centre)
@@ -96,5 +96,5 @@ class History(Struct):
                 worst = max(worst, self.paired[0])
             if worst < math.inf and (breaches, worst) < (fewest, best):
                 fewest, best = breaches, worst
-                assign(point, self.points[self.row(age)])
+                copy(point, self.points[self.row(age)])
         return best

@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
-from driftswarm.compiler.lanes import WIDTH, spread, total
+from driftswarm.compiler.lanes import WIDTH, copy, spread, total
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
 from driftswarm.methods.tracker.online.filters import Filters, add, get, put
 from driftswarm.methods.tracker.online.lag import Lag
 from driftswarm.methods.tracker.online.terms import GRADIENT, LEVEL, Terms
-from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Model(Struct):
@@ -64,7 +63,7 @@ class Model(Struct):
             filters.reset(lane, level, noise, c.FIRST_SLOPE * self.pace(lane))
         put(self.scores, spread(0.0))
         put(self.trust, spread(1.0 / WIDTH))
-        assign(filters.origin, origin)
+        copy(filters.origin, origin)
         self.lag.settle()
         self.noise, self.level = noise, level
 

@@ -1,6 +1,7 @@
 """Which trial comes next: a side of the dither, or a visit to another option or hill."""
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
@@ -9,7 +10,6 @@ from driftswarm.methods.tracker.online.choices import Choices
 from driftswarm.methods.tracker.online.controller import Controller
 from driftswarm.methods.tracker.online.explorer import CLIMB, Explorer
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.vectors import assign
 
 # The kinds of trial. The explorer's come first, and then one for each option from OPTION on.
 DITHER, TRANSIT, OPTION = range(CLIMB + 1, CLIMB + 4)
@@ -69,7 +69,7 @@ class Planner(Struct):
             if k == NONE:
                 k = choices.options.most_due(tick, level, c.LEAST_GAP * noise, 0.0, 1.0)
             if k != NONE:
-                assign(self.target, controller.centre)
+                copy(self.target, controller.centre)
                 self.target[choices.variables[k]] = choices.places[k]
                 choices.options.asked[k], self.rest = tick, 0
                 return OPTION + k

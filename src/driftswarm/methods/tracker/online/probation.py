@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
-from driftswarm.methods.tracker.online.vectors import assign
 
 
 class Probation(Struct):
@@ -29,7 +29,7 @@ class Probation(Struct):
 
     @kernel
     def begin(self, start: Vector) -> None:
-        assign(self.start, start)
+        copy(self.start, start)
         self.count = self.failures = 0
 
     @kernel
@@ -53,7 +53,7 @@ class Probation(Struct):
         self.last[self.count % c.WINDOW] = reading
         self.count += 1
         if self.count <= c.WINDOW:
-            assign(self.first, self.last)
+            copy(self.first, self.last)
         squares, low, high = 0.0, math.inf, -math.inf
         for i in range(len(centre)):
             squares += max(abs(centre[i] - self.start[i]) - self.cells[i], 0.0) ** 2

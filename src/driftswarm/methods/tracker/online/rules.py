@@ -7,7 +7,7 @@ from driftswarm.compiler.lanes import WIDTH
 from driftswarm.compiler.struct import Ints, Matrix, Struct, Vector
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.region import Region
-from driftswarm.methods.tracker.online.vectors import distance
+from driftswarm.methods.tracker.online.terms import distance
 
 
 class Rules(Struct):

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
 from driftswarm.methods.tracker.online.dither import Dither
-from driftswarm.methods.tracker.online.vectors import assign
 from driftswarm.parts.automata import Automata
 
 ACTIONS = ("widen", "wait")
@@ -51,7 +51,7 @@ class Setbacks(Struct):
         stake, automaton = c.SETBACK_STAKE * (level - self.best) / noise, self.automaton
         if self.left == 0 and stake > c.SETBACK_THRESHOLD * usual:
             automaton.choose(0, self.rng)
-            assign(self.start, self.centre)
+            copy(self.start, self.centre)
             self.left = int(c.SETBACK_TICKS)
         if self.left == 0:
             return 0.0

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Row, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.method import UNASKED, Incumbent, Task, TicketState
@@ -23,7 +24,6 @@ from driftswarm.methods.tracker.online.probation import Probation
 from driftswarm.methods.tracker.online.setbacks import ACTIONS
 from driftswarm.methods.tracker.online.status import Status, activity_of
 from driftswarm.methods.tracker.online.steering import Steering
-from driftswarm.methods.tracker.online.vectors import assign
 
 # A ticket is tick * KINDS + the trial's kind.
 KINDS = OPTION + c.MOST_OPTIONS * c.MOST_VARIABLES
@@ -83,7 +83,7 @@ class OnlineState(TicketState):
         self.heed_repair()
         self.tick += 1
         self.explorer.earn()
-        assign(self.before, self.actuator.position)
+        copy(self.before, self.actuator.position)
         kind = self.planner.advance(self.tick)
         for i in range(self.box.dim):
             point[i] = self.actuator.in_box(i)
@@ -106,7 +106,7 @@ class OnlineState(TicketState):
         # The next step starts from where the plant really is, unless it has moved on since.
         self.answered = self.answered if ticket == UNASKED else max(self.answered, tick)
         if tick == self.answered == self.tick:
-            assign(self.actuator.position, played if measurement.is_fresh else self.before)
+            copy(self.actuator.position, played if measurement.is_fresh else self.before)
         reading = measurement.value if abs(measurement.value) < c.LARGEST else math.inf
         is_next = ticket != UNASKED and tick > history.tick
         if is_next:
@@ -142,7 +142,7 @@ class OnlineState(TicketState):
         history, delay = self.history, self.history.delay()
         ticket, breaches = history.tickets[history.row(delay)], history.pair(delay)
         if ticket != UNTOLD:
-            assign(self.played, history.points[history.row(delay)])
+            copy(self.played, history.points[history.row(delay)])
             (tick, kind), reading = divmod(ticket, KINDS), history.paired[0]
             constraints = history.paired[1 : 1 + len(self.measurement.constraints)]
             self.take(tick, kind, reading, constraints, reading < math.inf and breaches == 0)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.lanes import copy
 from driftswarm.compiler.struct import Struct, Vector
 from driftswarm.engine.random import Random
 from driftswarm.methods.tracker.online import constants as c
@@ -16,7 +17,6 @@ from driftswarm.methods.tracker.online.region import Region
 from driftswarm.methods.tracker.online.rules import Rules
 from driftswarm.methods.tracker.online.setbacks import Setbacks
 from driftswarm.methods.tracker.online.terms import Terms
-from driftswarm.methods.tracker.online.vectors import assign
 from driftswarm.parts.algebra import TINY
 
 
@@ -77,7 +77,7 @@ class Steering(Struct):
     def trial(self, side: int, point: Vector) -> None:
         """The dithered centre, kept behind the hazards, or no further in than the centre is."""
         dither, region = self.dither, self.region
-        assign(point, self.centre)
+        copy(point, self.centre)
         self.actuator.snap(point)
         for i in range(len(point)):
             offset = side * dither.offset[i]
@@ -116,9 +116,9 @@ class Steering(Struct):
 
     @kernel
     def place(self, point: Vector) -> None:
-        assign(self.centre, point)
-        assign(self.fallback, point)
-        assign(self.model_origin, point)
+        copy(self.centre, point)
+        copy(self.fallback, point)
+        copy(self.model_origin, point)
 
     @inline
     def update_fallback(self, point: Vector) -> None:

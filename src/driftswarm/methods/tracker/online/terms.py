@@ -1,5 +1,7 @@
 """The terms of a quadratic about an origin."""
 
+import math
+
 import numpy as np
 
 from driftswarm.compiler.jit import inline, kernel
@@ -64,3 +66,12 @@ class Terms(Struct):
             features[self.curvature + t] += features[LEVEL] * move[self.curvature + t] - cross
         for i in range(GRADIENT, self.gradient_rate):
             features[i] -= features[LEVEL] * move[i]
+
+
+@kernel
+def distance(a: Vector, b: Vector) -> float:
+    """Summed in order, so its last bits differ from those of `lanes.squared_distance`."""
+    squares = 0.0
+    for i in range(len(a)):
+        squares += (a[i] - b[i]) ** 2
+    return math.sqrt(squares)
