@@ -1,4 +1,4 @@
-"""A plant whose optimum is known at every moment, and a loop to play the online tracker."""
+"""Plants whose optimum is known at every moment, and a loop to play the trackers."""
 
 import collections
 
@@ -40,3 +40,7 @@ def noisy_bell(x, tick):
 
 def regret(trials, start=0):
     return 1.0 - bell(trials, start + np.arange(len(trials)))
+
+
+def two_hills(x, heights):
+    return max(heights[0] - np.linalg.norm(x - 3.0), heights[1] - np.linalg.norm(x + 3.0))

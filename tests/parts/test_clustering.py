@@ -33,20 +33,21 @@ def check_swarms(clusters, points, groups, smallest):
 
 
 @pytest.mark.parametrize(("count", "dim"), SHAPES)
-@pytest.mark.parametrize(("kind", "smallest"), [("complete", 2), ("complete", 5), ("single", 2)])
+@pytest.mark.parametrize("kind", ["complete", "single"])
 @pytest.mark.parametrize(("left_out", "needed"), [(0, 1), (4, 1), (0, 12)])
-def test_amp_cuts_scipys_tree_where_within_reaches_between(
-    count, dim, kind, smallest, left_out, needed
-):
-    clusters, points, distances = pool(count + left_out, dim, kind == "single")
+def test_amp_cuts_scipys_tree_where_within_reaches_between(count, dim, kind, left_out, needed):
+    _, points, distances = pool(count + left_out, dim)
     for labels in cut_tree(linkage(points[:count], kind)).T:
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         within = sum(distances[np.ix_(a, a)].sum() / 2 for a in groups)
         between = sum(distances[np.ix_(a, b)].min() for a, b in itertools.combinations(groups, 2))
         if within >= between and max(map(len, groups)) >= needed:
             break
-    clusters.merge_until_balanced(count, needed)
-    check_swarms(clusters, points, groups + [[i] for i in range(count, len(points))], smallest)
+    groups += [[i] for i in range(count, len(points))]
+    for smallest in (2, 5):
+        clusters = pool(len(points), dim, kind == "single")[0]
+        clusters.merge_until_balanced(count, needed)
+        check_swarms(clusters, points, groups, smallest)
 
 
 @pytest.mark.parametrize(("count", "dim"), SHAPES[:4])

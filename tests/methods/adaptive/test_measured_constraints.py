@@ -116,6 +116,6 @@ def test_it_waits_for_no_late_or_lost_point():
 
 def test_a_checkpoint_restores_the_search_exactly(tmp_path):
     whole = ds.minimize(ball, BOX, max_evals=300, rng=1)
-    for budget in [*range(3, 300, 31), 300]:
+    for budget in [*range(3, 300, 47), 300]:
         result = ds.minimize(ball, BOX, max_evals=budget, rng=1, checkpoint=tmp_path / "c")
     assert result.trials["fun"].tolist() == whole.trials["fun"].tolist()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from drifting_bell import play as play_in_time
 
 import driftswarm as ds
 
@@ -18,11 +19,7 @@ def narrow_well(seed, width, dim=5):
 
 
 def play(optimizer, measure, ticks):
-    trials = []
-    for _ in range(ticks):
-        trials.append(optimizer.ask(1)[0])
-        optimizer.tell(trials[-1:], [measure(trials[-1])])
-    return np.array(trials)
+    return play_in_time(optimizer, lambda x, tick: measure(x), ticks)
 
 
 @pytest.mark.parametrize("width", [0.01, 0.1, 0.5])

@@ -4,13 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from drifting_bell import NOISE, SQUARE, bell, circling, noisy_bell, online, play, regret
+from drifting_bell import NOISE, SQUARE, bell, circling, noisy_bell, online, play, regret, two_hills
 
 import driftswarm as ds
-
-
-def two_hills(x, heights):
-    return max(heights[0] - np.linalg.norm(x - 3.0), heights[1] - np.linalg.norm(x + 3.0))
 
 
 def test_it_follows_a_drift_and_reports_the_noise_and_the_speed():

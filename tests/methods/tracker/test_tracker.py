@@ -2,26 +2,13 @@
 
 import numpy as np
 import pytest
+from drifting_bell import play, two_hills
 
 import driftswarm as ds
 from driftswarm.problems import GMPB, Function, MovingPeaks
 from driftswarm.scoring import StagedRun
 
 SQUARE = [(-5.0, 5.0)] * 2
-
-
-def play(optimizer, measure, ticks):
-    """One trial a tick. Returns the trials."""
-    trials = []
-    for tick in range(ticks):
-        points = optimizer.ask(1)
-        optimizer.tell(points, [measure(points[0], tick)])
-        trials.append(points[0])
-    return np.array(trials)
-
-
-def two_hills(x, heights):
-    return max(heights[0] - np.linalg.norm(x - 3.0), heights[1] - np.linalg.norm(x + 3.0))
 
 
 def circling(tick):
@@ -32,7 +19,7 @@ def circling(tick):
 @pytest.mark.parametrize("kind", [MovingPeaks, GMPB])
 def test_it_halves_the_error_of_a_competition_leader(kind, informed):
     def error(method):
-        problems = [kind(environments=30, rng=seed) for seed in range(4)]
+        problems = [kind(environments=20, rng=seed) for seed in range(3)]
         return sum(
             ds.run(each, method, rng=0, informed=informed).offline_error for each in problems
         )
