@@ -2,13 +2,13 @@
 
 import collections
 import runpy
-import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import psutil
 from scipy.stats import gmean
+from sections import run_sections
 from timing import hardware, print_heading, print_row, seconds_each, show
 
 import driftswarm as ds
@@ -237,7 +237,6 @@ def picture():
 
 
 if __name__ == "__main__":
-    jobs = (rivals, faults, coarse, late, sluggish, constraints, automaton, solar, cost, picture)
-    sections = {job.__name__: job for job in jobs}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    run_sections(
+        rivals, faults, coarse, late, sluggish, constraints, automaton, solar, cost, picture
+    )

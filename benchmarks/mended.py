@@ -4,16 +4,23 @@ python benchmarks/mended.py [gmpb] [bbob] [cost]
 """
 
 import functools
-import sys
 
 import numpy as np
 import timing
-from static_quality import GROUPS, ours, shares
+from sections import run_sections
+from static_quality import ours, shares
 
 import driftswarm as ds
 from driftswarm.problems import GMPB, Griewank, MovingPeaks, Rosenbrock
 
 SEEDS = range(2000, 2010)
+GROUPS = {  # Of BBOB's functions, by number.
+    "Separable": range(1, 6),
+    "Moderate": range(6, 10),
+    "Ill-conditioned": range(10, 15),
+    "Multimodal": range(15, 20),
+    "Weak structure": range(20, 25),
+}
 
 
 def gmpb():
@@ -28,7 +35,7 @@ def gmpb():
 def bbob():
     timing.print_heading("BBOB, 10-D", *GROUPS, "All")
     for method in ("pso", "dglcpso", "dpsola", "dpsola-plus"):
-        reached = shares(ours, 10, 100_000, 3, method=method)
+        (reached,) = shares(ours, 10, [100_000], 3, method=method)
         groups = [reached[np.array(group) - 1].mean() for group in GROUPS.values()]
         timing.print_row(method, *(f"{share:.2f}" for share in [*groups, reached.mean()]))
 
@@ -50,6 +57,4 @@ def cost():
 
 
 if __name__ == "__main__":
-    for table in (gmpb, bbob, cost):
-        if table.__name__ in sys.argv or len(sys.argv) == 1:
-            table()
+    run_sections(gmpb, bbob, cost)

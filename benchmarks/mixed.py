@@ -75,9 +75,7 @@ def regrets(search, problem, budgets, seed):
 
 
 def show(name, search, figures, form=".3f"):
-    print(
-        f"| {name} | {search} | {' / '.join(format(each, form) for each in figures)} |", flush=True
-    )
+    timing.print_row(name, search, " / ".join(format(each, form) for each in figures))
 
 
 def tables(seeds, searches):
@@ -102,12 +100,8 @@ def families(seeds, searches):
     for name, family in problems.FAMILIES.items():
         for search in searches:
             runs = np.array([regrets(search, family(k), (25, 50, 100, 300), k) for k in seeds])
-            show(
-                name,
-                search,
-                np.mean(runs < 1, 0) if "models" in name else np.median(runs, 0),
-                ".2g",
-            )
+            figures = np.mean(runs < 1, 0) if "models" in name else np.median(runs, 0)
+            show(name, search, figures, ".2g")
 
 
 def own_time(seeds, _):

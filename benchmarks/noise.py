@@ -7,7 +7,6 @@ Tuning used other functions, copies of COCO's with other optima, and the last tw
 
 import contextlib
 import itertools
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +16,7 @@ import timing
 timing.use_one_core()
 
 import numpy as np
+from sections import run_sections
 
 import driftswarm as ds
 
@@ -227,7 +227,5 @@ def cost(budget=20_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coco, regret, discrete, honesty, cost)}
     print(timing.hardware())
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_sections(coco, regret, discrete, honesty, cost)

@@ -1,12 +1,12 @@
 """The offline tracker beside published figures and our swarms. Name sections to run only those."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 from published import BEST_ENTRIES, printed_errors
 from scipy.stats import gmean
+from sections import run_sections
 from simulated_workers import run_on_workers
 from timing import hardware, print_heading, print_row, seconds_each, show
 
@@ -212,17 +212,6 @@ def cost():
 
 
 if __name__ == "__main__":
-    jobs = (
-        paper,
-        gmpb,
-        dynportal,
-        other_benchmarks,
-        conditions,
-        landscapes,
-        ablation,
-        in_flight,
-        cost,
+    run_sections(
+        paper, gmpb, dynportal, other_benchmarks, conditions, landscapes, ablation, in_flight, cost
     )
-    sections = {job.__name__: job for job in jobs}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
