@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from numba.core.codegen import JITCodeLibrary
 import driftswarm as ds
 from driftswarm.compiler import NUMBA_RELEASE
 from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Struct
 
 PACKAGE = Path(ds.__file__).parent
@@ -141,3 +143,37 @@ def test_only_the_compiler_package_uses_the_insides_of_numba_and_llvm():
         if any(name.startswith(insides) for name in names_used(file))
     }
     assert {user.partition("/")[0] for user in users} == {"compiler"}
+
+
+class Halving(Struct):
+    total: float = 0.0
+
+    @lazy
+    def halve(self, number: int) -> float:
+        if number % 2:
+            raise ValueError("odd")
+        return number / 2
+
+    @kernel
+    def add(self, number):
+        if number > 0:
+            self.total += self.halve(number)
+
+
+def test_a_lazy_kernel_is_compiled_at_its_first_call():
+    halving = Halving()
+    halving.add(0)
+    assert not Halving.halve.compiled.overloads
+    halving.add(6)
+    halving.add(8)
+    assert (halving.total, len(Halving.halve.compiled.overloads)) == (7, 1)
+    with pytest.raises(ValueError, match="odd"):
+        halving.add(3)
+
+
+@pytest.mark.parametrize("numbers", [(1.5, math.nan, 2.5), (math.nan, 1.0, 2.0), (3, -2.5, -7.9)])
+def test_max_min_and_int_agree_with_python(numbers):
+    def mixed(a, b, c):
+        return max(a, b, c), min(a, b), int(c), int(a < b)
+
+    assert kernel(mixed)(*numbers) == pytest.approx(mixed(*numbers), nan_ok=True)

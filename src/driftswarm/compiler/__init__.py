@@ -14,14 +14,15 @@ NUMBA_RELEASE = "0.68"  # pyproject.toml asks for the same.
 # What we override, or first use while compiling: importing our modules would not miss these.
 _INSIDES = {
     "caching:NullCache": "load_overload save_overload",
-    "codegen:JITCodeLibrary": "_optimize_final_module _finalize_dynamic_globals",
-    "codegen:JITCPUCodegen": "_create_empty_module magic_tuple",
+    "codegen:JITCodeLibrary": "add_linking_library finalize _finalize_dynamic_globals "
+    "_optimize_final_module _optimize_functions",
+    "codegen:JITCPUCodegen": "_create_empty_module _module_pass_manager _pass_builder magic_tuple",
     "compiler:CompileResult": "_rebuild _reduce",
     "compiler:CompilerBase": "define_pipelines",
-    "compiler:DefaultPassBuilder": "define_nopython_pipeline",
-    "lowering:Lower": "lower_getitem lower_setitem post_lower",
+    "lowering:Lower": "_cast_var lower_binop lower_getitem lower_setitem post_lower",
     "registry:CPUDispatcher": "_numba_type_ compile get_call_template",
     "typed_passes:NativeLowering": "lowering_class run_pass",
+    "typed_passes:PreLowerStripPhis": "_strip_phi_nodes",
 }
 
 

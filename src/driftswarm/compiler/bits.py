@@ -3,7 +3,7 @@
 import numpy as np
 from numba.core import cgutils, types
 
-from driftswarm.compiler.jit import primitive
+from driftswarm.compiler.primitive import primitive
 
 
 @primitive(types.int64, lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit))

@@ -1,12 +1,13 @@
 """Calls from compiled code back into Python. Objects go by `id`, and exceptions pass through."""
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from driftswarm.compiler.jit import primitive
+from driftswarm.compiler.primitive import primitive
 
 
 def _object_at(address: int) -> Any:
@@ -25,6 +26,19 @@ def _as_double(python: Any, number: Any) -> Any:
     value: ir.Value = python.float_as_double(number)
     python.decref(number)
     return value
+
+
+def called_with_gil(context: Any, builder: Any, function: Callable[[], int]) -> Any:
+    """Code that calls the function, which it holds in pickled form, and takes its integer."""
+    python = context.get_python_api(builder)
+    lock = python.gil_ensure()
+    callee = python.unserialize(python.serialize_object(function))
+    answer = python.call_function_objargs(_leave_if_null(context, builder, callee, lock), ())
+    python.decref(callee)
+    number = python.long_as_ulonglong(_leave_if_null(context, builder, answer, lock))
+    python.decref(answer)
+    python.gil_release(lock)
+    return number
 
 
 def _emit_call_python(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -8,19 +8,17 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import ir
 from numba.core import cgutils, config, types
 from numba.core.registry import CPUDispatcher
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import lower_builtin
 
 from driftswarm.compiler.cache import KernelCache, is_own
 from driftswarm.compiler.pipeline import Pipeline
+from driftswarm.compiler.primitive import Function, primitive
 from driftswarm.interrupts import Interrupts, is_main_thread
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILED = not getattr(config, "DISABLE_JIT", False)
 _POINTER_RESULTS = (types.float64, types.int64, types.none)
 _interrupts = Interrupts()
@@ -35,6 +33,7 @@ def _without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.collect(0)  # Once for each function, while its objects are still in the cache.
         if was_enabled:
             gc.enable()
 
@@ -46,7 +45,8 @@ class Kernel(CPUDispatcher):
         super().__init__(function, {}, defaults | options, Pipeline)
         self._options = options
         self.addresses: dict[tuple[Any, ...], int] = {}
-        if is_own(function) and not function.__closure__:  # A closure may hold the user's code.
+        # A closure may hold the user's code. An inline function is stored within its callers.
+        if is_own(function) and not function.__closure__ and "forceinline" not in options:
             self._cache = KernelCache(function, options)
 
     @functools.cached_property
@@ -96,27 +96,6 @@ def inline(function: Function) -> Function:
     return function
 
 
-def primitive(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give a function the LLVM code that `emit` writes. Its body says the same in Python.
-
-    `result` is a type, or a function of the arguments' types.
-    """
-
-    def register(function: Function) -> Function:
-        class Typing(AbstractTemplate):
-            key = function
-
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                kind = result if isinstance(result, types.Type) else result(*arguments)
-                return signature(kind, *map(types.unliteral, arguments))
-
-        infer_global(function, types.Function(Typing))
-        lower_builtin(function, types.VarArg(types.Any))(emit)
-        return function
-
-    return register
-
-
 def _emit_rarely(context: Any, builder: Any, sig: Any, values: Any) -> Any:
     kind = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
     expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
@@ -152,7 +131,7 @@ def address_of(function: Callable[..., float | None], *arguments: Any) -> int:
     return function.addresses[arguments]
 
 
-def _emit_call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+def emit_call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
     # Numba's own calling convention carries the callee's exceptions to our caller.
     convention, result, arguments = context.call_conv, sig.return_type, sig.args[1:]
     pointer = ir.PointerType(convention.get_function_type(result, arguments))
@@ -163,19 +142,19 @@ def _emit_call(context: Any, builder: Any, sig: Any, values: Any) -> Any:
     return value
 
 
-@primitive(types.float64, _emit_call)
+@primitive(types.float64, emit_call)
 def call(address: int, *arguments: Any) -> float:
     """Call the kernel at `address`, which returns a float."""
     return float(_interpreted[address](*arguments))
 
 
-@primitive(types.int64, _emit_call)
+@primitive(types.int64, emit_call)
 def call_for_int(address: int, *arguments: Any) -> int:
     """Call the kernel at `address`, which returns an int."""
     return int(_interpreted[address](*arguments))
 
 
-@primitive(types.none, _emit_call)
+@primitive(types.none, emit_call)
 def perform(address: int, *arguments: Any) -> None:
     """Call the kernel at `address`, which returns nothing."""
     _interpreted[address](*arguments)

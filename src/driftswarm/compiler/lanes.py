@@ -19,8 +19,9 @@ from numba.core import types
 from numpy.typing import NDArray
 
 from driftswarm.compiler import lanes_type as llvm
-from driftswarm.compiler.jit import inline, primitive
+from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes_type import LANES
+from driftswarm.compiler.primitive import primitive
 from driftswarm.compiler.rows_type import ROW, padded_length
 from driftswarm.compiler.rows_type import WIDTH as WIDTH
 from driftswarm.compiler.struct import Vector, Words

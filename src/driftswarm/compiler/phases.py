@@ -16,7 +16,8 @@ from typing import Any
 from numba.core import cgutils, types
 from numba.core.typing.templates import signature
 
-from driftswarm.compiler.jit import Function, inline, kernel, primitive
+from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.primitive import Function, primitive
 
 Phase = Callable[[], None]
 

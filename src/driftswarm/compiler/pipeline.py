@@ -1,15 +1,22 @@
-"""Numba's compiler pipeline, adjusted for short loops."""
+"""Numba's compiler pipeline, adjusted for short loops and for many small functions."""
 
+import inspect
+import operator
 from typing import Any
 
-from llvmlite import binding, ir
-from numba.core import codegen, compiler, lowering, typed_passes, types
-from numba.core.compiler_machinery import register_pass
+from llvmlite import ir
+from numba.core import compiler, lowering, typed_passes, types, untyped_passes
+from numba.core.compiler_machinery import PassManager, register_pass
+
+from driftswarm.compiler.libraries import library_for
+from driftswarm.compiler.passes import Preparation, Typing
+from driftswarm.compiler.rows_type import DATA_MEMBER
 
 _UNSIGNED = {
     types.int64: types.uintp,
     types.UniTuple(types.int64, 2): types.UniTuple(types.uintp, 2),
 }
+_STORED_AS_IS = (types.float64, types.int64)
 
 
 class _LoopHints(ir.MDValue):
@@ -26,12 +33,37 @@ class _Lower(lowering.Lower):
             return sig
         return sig.replace(args=(sig.args[0], _UNSIGNED[kind], *sig.args[2:]))
 
+    def _element(self, array: Any, index: Any, sig: Any) -> Any:
+        """The address in a plain vector, in a tenth of the instructions that Numba would write."""
+        kind = sig.args[0]
+        is_plain = isinstance(kind, types.Array) and (kind.ndim, kind.layout) == (1, "C")
+        if not is_plain or kind.dtype not in _STORED_AS_IS or self.context.enable_boundscheck:
+            return None
+        if self.typeof(index.name) != types.int64:
+            return None
+        data = self.builder.extract_value(self.loadvar(array.name), DATA_MEMBER)
+        return self.builder.gep(data, [self.loadvar(index.name)])
+
     def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, sig: Any) -> Any:
-        sig = self._unsigned(index, sig) if expr.op == "getitem" else sig
-        return super().lower_getitem(result, expr, array, index, sig)
+        if expr.op != "getitem":
+            return super().lower_getitem(result, expr, array, index, sig)
+        if (element := self._element(array, index, sig)) is None:
+            return super().lower_getitem(result, expr, array, index, self._unsigned(index, sig))
+        return self.context.cast(self.builder, self.builder.load(element), sig.return_type, result)
 
     def lower_setitem(self, array: Any, index: Any, value: Any, sig: Any) -> Any:
-        return super().lower_setitem(array, index, value, self._unsigned(index, sig))
+        if (element := self._element(array, index, sig)) is None:
+            return super().lower_setitem(array, index, value, self._unsigned(index, sig))
+        return self.builder.store(self._cast_var(value, sig.args[0].dtype), element)
+
+    def lower_binop(self, result: Any, expr: Any, function: Any) -> Any:
+        """Only a power gains from Numba's second look at the types, for a constant exponent."""
+        if function in (operator.pow, operator.ipow):
+            return super().lower_binop(result, expr, function)
+        context, sig = self.context, self.fndesc.calltypes[expr]
+        operands = map(self._cast_var, (expr.lhs, expr.rhs), sig.args)
+        value = context.get_function(function, sig)(self.builder, [*operands])
+        return context.cast(self.builder, value, sig.return_type, result)
 
     def post_lower(self) -> None:
         super().post_lower()
@@ -51,41 +83,32 @@ class _Lower(lowering.Lower):
                 block.terminator.set_metadata("llvm.loop", hints)
 
 
-class _Fragment(codegen.JITCodeLibrary):
-    """Code for other kernels to link in. They optimise it and make its machine code anyway."""
-
-    _final_module: Any
-
-    def _optimize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        whole = self._shared_module = self._final_module
-        for function in whole.functions:
-            if not function.is_declaration and function.linkage == binding.Linkage.external:
-                function.linkage = "linkonce_odr"
-        # Numba still looks for the address of each function's environment.
-        kept = [each for each in whole.global_variables if "NumbaEnv" in each.name]
-        lines = map(str, [self._codegen._create_empty_module(self.name), *kept])
-        self._final_module = binding.parse_assembly("\n".join(lines))
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):
     _name = "driftswarm_lowering"
     lowering_class = _Lower
 
     def run_pass(self, state: Any) -> Any:
-        if state.flags.no_cpython_wrapper:
-            state.library = _Fragment(state.targetctx.codegen(), state.func_id.func_qualname)
-            state.library.enable_object_caching()
-        return super().run_pass(state)
+        state.library = library_for(state)
+        super().run_pass(state)
+        state.cr.fndesc.typemap = state.cr.fndesc.calltypes = None  # They keep all the IR alive.
+        return True
 
 
 class Pipeline(compiler.CompilerBase):
+    """Without Numba's passes for `with`, literals and the fusing of array expressions."""
+
     def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_Lowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in manager.passes
-        ]
+        passes = [untyped_passes.TranslateByteCode, untyped_passes.FixupArgs]
+        passes.append(untyped_passes.IRProcessing)
+        if any(map(inspect.iscode, self.state.func_id.code.co_consts)):
+            passes.append(untyped_passes.InlineClosureLikes)
+        passes += untyped_passes.GenericRewrites, Preparation, Typing
+        if self.state.flags.nrt:  # It marks where references are dropped.
+            passes.append(typed_passes.IRLegalization)
+        self.state.type_annotation = None
+        manager = PassManager("driftswarm")
+        for each in (*passes, _Lowering, typed_passes.NoPythonBackend):
+            manager.add_pass(each)
         manager.finalize()
         return [manager]

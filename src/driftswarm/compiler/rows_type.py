@@ -4,9 +4,11 @@ A padded row starts on a cache line and is followed by zeros up to a whole block
 no masks, so a load can take its data straight from a store that is still in flight.
 """
 
+import functools
 import operator
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import (
@@ -18,6 +20,7 @@ from numba.extending import (
 )
 
 WIDTH = 8
+DATA_MEMBER = 4  # Of an array: meminfo, parent, nitems, itemsize, data, shape, strides.
 _PAIR = types.UniTuple(types.int64, 2)
 
 
@@ -65,11 +68,12 @@ def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any
     strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind)(context, builder)
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    items = functools.reduce(builder.mul, shape)
+    extents = (cgutils.pack_array(builder, each) for each in (shape, strides))
+    array = ir.Constant(context.get_value_type(kind), None)  # It has no owner to count.
+    for member, value in enumerate((items, strides[-1], data, *extents), DATA_MEMBER - 2):
+        array = builder.insert_value(array, value, member)
+    return array
 
 
 @lower_cast(RowType, types.Array)

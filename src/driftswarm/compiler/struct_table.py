@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from driftswarm.compiler.jit import primitive
+from driftswarm.compiler.primitive import primitive
 from driftswarm.compiler.struct import IntMatrix, Struct, numba_type
 
 Kind = TypeVar("Kind", bound=Struct)

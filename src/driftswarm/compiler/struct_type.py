@@ -1,6 +1,7 @@
 """How the compiler types a struct, reads and writes its fields, and calls its methods."""
 
 import functools
+import inspect
 from struct import Struct as Layout
 from typing import Any
 
@@ -86,7 +87,8 @@ class _Attributes(AttributeTemplate):
     def generic_resolve(self, kind: StructType, name: str) -> Any:
         if name in kind.owner._fields:
             return kind.owner._fields[name].kind
-        method: Any = getattr(getattr(kind.owner, name, None), "_numba_type_", None)
+        member: Any = getattr(kind.owner, name, None)
+        method: Any = getattr(member, "_numba_type_", None)
         if method is None:
             return None
 
@@ -94,7 +96,8 @@ class _Attributes(AttributeTemplate):
             key = (StructType, name)
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
-                return method.get_call_type(self.context, (kind, *arguments), keywords).as_method()
+                found = method.get_call_type(self.context, (kind, *arguments), keywords)
+                return found.replace(pysig=found.pysig or inspect.signature(member)).as_method()
 
         return types.BoundFunction(Method, kind)
 

@@ -3,7 +3,6 @@
 import math
 from typing import Final
 
-from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import (
     allocating_kernel,
     call,
@@ -15,6 +14,7 @@ from driftswarm.compiler.jit import (
     unlocked_kernel,
 )
 from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Address, Ints, Matrix, Row, Struct, Vector
 from driftswarm.engine.box import Codec
 from driftswarm.engine.merit import is_feasible
@@ -54,7 +54,6 @@ class Driver(Struct):
     given_points: Matrix  # and in the box.
     scratch: Vector
     answers: Vector  # Values in the user's direction, for `take`.
-    estimate_at: Address = 0
     has_given: bool = False  # Some are in the batch, or still to be placed.
     given_used: int = 0
     given_rows: int = 0  # The batch's first rows are the last given points used, to the last bit.
@@ -126,20 +125,18 @@ class Driver(Struct):
         perform(self.accept_at, self.ticketed, ticket, point, merit)
         self.heed_changes()
         if rarely(self.ticketed.noisy_best.is_new):
-            call_python(self.estimate_at)
+            self.take_estimate()
         if self.state.converged and self.heeds_convergence:
             self.until = 0
 
-    @kernel
-    def take_estimate(self) -> float:
-        """It is reached through Python, so that a run without noise does not compile it."""
+    @lazy
+    def take_estimate(self) -> None:
         estimate = self.ticketed.noisy_best
         self.codec.decode(estimate.point, self.scratch)
         self.record.adopt(self.scratch, estimate)
         estimate.is_new = False
         if estimate.merit <= self.target:
             self.until = 0
-        return 0.0
 
     @inline
     def heed_changes(self) -> None:
@@ -205,6 +202,10 @@ class Driver(Struct):
             batch.count = 0
         self.place_given(batch.count)
 
+    @lazy
+    def inform_between_rows(self) -> None:
+        self.inform(self.told > 0)
+
     @inline
     def evaluate_rows(self, objective: Objective, has_tickets: bool, is_kept: bool) -> None:
         """Up to `until`. Constant flags give a loop of its own, without the other cases' tests."""
@@ -219,7 +220,7 @@ class Driver(Struct):
             if rarely(objective.changed):
                 objective.changed = False
                 if self.state.informed:
-                    self.inform(self.told > 0)
+                    self.inform_between_rows()
 
     @allocating_kernel  # Only so that it can carry an exception with a computed message.
     def drive(self, objective: Objective) -> None:

@@ -95,8 +95,6 @@ class Search:
         self.record = Record.empty(variables, maximize)
         self.trials = trials or Trials.empty(variables, None)
         self.driver = self._driver(task)
-        self._take_estimate = self.driver.take_estimate
-        self.driver.estimate_at = id(self._take_estimate)
         if isinstance(self.state, BatchState):
             entry_point(type(self.state).advance, numba_type(type(self.state)))(self.state)
             if earlier is not None and not method.dynamic:  # They are its first population.

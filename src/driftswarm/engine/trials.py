@@ -61,9 +61,7 @@ class Trials(Struct):
     seconds: Vector
     at: int = 0  # The next row.
     has_wrapped: bool = False
-    deferred: int = (
-        0  # The rows before this one get their points and numbers only from `write_points`.
-    )
+    deferred: int = 0  # Earlier rows get their points and numbers only from `write_points`.
 
     @classmethod
     def empty(cls, variables: int, head: int | None) -> "Trials":

@@ -34,7 +34,6 @@ MOST_GAIN = 2.0  # A line search first tries for at most this many times the lat
 # BFGS is slow to learn that it has overrated a curvature. So when a step finds less than it
 # expected, the other directions lengthen too, the more the longer ago they were stepped along.
 SELF_SCALING, LEAST_CURVATURE = 1.5, 0.01
-MOST_CURVATURE = 1.0  # That a step can show of the directions that none has gone along.
 INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
 COUPLED = 0.5  # If the first step gains less than this share of its promise, so are the variables.
 # A step is a setback if it gains less than this share of what was expected, or less than this share
@@ -195,7 +194,7 @@ class BFGS(Struct):
                 explained = (directions.slopes[i] / self.stride) ** 2 / along
                 curvatures[i] = math.sqrt(max(curvatures[i] - explained, curvatures[i] / 100))
             else:  # No step has yet gone along the last ones, so they are like the latest.
-                curvatures[i] = scaling if i < self.updates else min(along, MOST_CURVATURE)
+                curvatures[i] = scaling if i < self.updates else min(along, 1.0)
         curvatures[0] = along
         directions.conjugate(change)
 

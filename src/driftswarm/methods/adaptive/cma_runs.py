@@ -47,7 +47,7 @@ class CMARuns(Struct):
         """A generation outnumbers its points that are still out, or it would overshoot."""
         cma = self.cma
         least = max(self.population - self.batch_size // 2, 5, 2 * (cma.count - cma.answered))
-        return (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least)
+        return (cma.answered >= least or not cma.has_room()) and cma.has_complete(least)
 
     @kernel
     def learn(self) -> None:
@@ -58,7 +58,7 @@ class CMARuns(Struct):
         if is_lost and board.best_value < math.inf:  # Head for the one place known to work.
             mix(cma.centre, 0.5, board.best, 0.5)
         self.model.guide()
-        cma.take_late_back()
+        cma.begin_generation()
         if self.leads and cma.spread < math.inf:
             self.leading_spread = cma.spread
         self.leads, is_settled = False, cma.generation > 10

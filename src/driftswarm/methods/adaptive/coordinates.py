@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import copy
+from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Ints, Row, Struct, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
@@ -43,21 +44,25 @@ class Coordinates(Struct):
             kept_places=np.zeros(capacity),
         )
 
-    @kernel
+    @inline
     def propose(self, base: Row, point: Row) -> int:
         """Fill in a point. Return the variable that jumped, or `dim` if several did."""
         copy(point, base)
         kept, self.kept = self.kept, 0
-        if kept > 1:
-            for k in range(kept):
-                point[self.kept_axes[k]] = self.kept_places[k]
-            return self.box.dim
+        if kept < 2:
+            return self.jump(point)
+        for k in range(kept):
+            point[self.kept_axes[k]] = self.kept_places[k]
+        return self.box.dim
+
+    @lazy
+    def jump(self, point: Row) -> int:
         axis, is_first = self.axes[self.turn % len(self.axes)], self.turn < len(self.axes)
         # Golden steps through the quantiles leave no wide gap, as random ones would.
         quantile = self.rng.uniform() if is_first else self.quantiles[axis] + GOLDEN
         quantile = self.quantiles[axis] = quantile - int(quantile)
         self.turn += 1
-        low, high, x = self.box.low[axis], self.box.high[axis], base[axis]
+        low, high, x = self.box.low[axis], self.box.high[axis], point[axis]
         least, most = math.atan((low - x) / JUMP), math.atan((high - x) / JUMP)
         jump = JUMP * math.tan(least + (most - least) * quantile)
         if self.rng.uniform() < SHORT_JUMPS and self.cells[axis] < JUMP / 10:
@@ -68,7 +73,7 @@ class Coordinates(Struct):
         point[axis] = min(max(x + jump, low), high)
         return int(axis)
 
-    @inline
+    @lazy
     def step_whole(self, base: Row, point: Row) -> None:
         """Move one or more whole variables. The point may leave the box."""
         rng, is_done = self.rng, False

@@ -21,7 +21,7 @@ NEIGHBOURS = 0.7  # With whole variables, the share of runs that begin beside th
 # A run is given up when it trails the best value by so many times what a step gains, but only
 # after so many steps for each variable.
 HOPELESS_PACES, GRACE = 15.0, 0.4
-MOST_FOLLOWS = 3.0  # A step after which it follows teaches it nothing, so then it starts afresh.
+MOST_FOLLOWS = 3  # A step after which it follows teaches it nothing, so then it starts afresh.
 DESCENT_RATE = 0.25
 # A wide range often stands for an unknown magnitude, which a variable's nearness to a wall or to
 # the centre betrays. So a first probe is at most this share of that distance.
@@ -39,9 +39,8 @@ class LocalRuns(Struct):
     is_sampling: bool = False
     leads: bool = True  # The run has held the best point.
     follows: int = 0  # Steps in a row after which it went to another move's point.
-    descent: float = (
-        USUAL_DESCENT  # The share of its way down to the best value that a scattered start goes.
-    )
+    # The share of its way down to the best value that a scattered start goes.
+    descent: float = USUAL_DESCENT
     polished: float = math.inf  # The best value when a run last ended.
 
     @inline

@@ -47,6 +47,8 @@ class Move(Struct):
         move = cls(board=board, **fields)
         vars(move)["kept_alive"] = link = move.link
         move.link_at = id(link)
+        if move.is_active:  # Now, before any clock runs.
+            link()
         return move
 
     def link(self) -> float:

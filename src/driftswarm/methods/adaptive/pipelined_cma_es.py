@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from driftswarm.compiler.jit import inline, kernel
+from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import copy, dot, padded
+from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Ints, Row, Rows, Vector
 from driftswarm.engine.box import Box
 from driftswarm.engine.random import Random
@@ -68,17 +69,15 @@ class PipelinedCMAES(CMAES):
         self.restart(point, width)
         self.late = self.answered = 0
 
-    @kernel
-    def set_late_aside(self, least: int) -> bool:
-        """If so many points are in complete pairs, leave only those, for `learn`."""
+    @lazy
+    def set_late_aside(self, least: int) -> int:
+        """If so many points are in complete pairs, leave only those. Return how many they are."""
         values, complete = self.values, 0
-        if self.answered == self.count:
-            return self.count >= least
         for first in range(0, self.count - 1, 2):
             complete += 2 * (not (math.isnan(values[first]) or math.isnan(values[first + 1])))
         is_stuck = not self.has_room() and self.tickets.is_overdue(self.serials[self.count - 1])
         if complete < least and not is_stuck:
-            return False
+            return complete
         kept = 0
         for first in range(0, self.count, 2):
             pair, size = first >> 1, min(2, self.count - first)
@@ -99,11 +98,23 @@ class PipelinedCMAES(CMAES):
                     self.late_serials[self.late + k] = self.serials[first + k]
                 self.late += 2
         self.count = self.answered = kept
-        return kept >= least
+        return kept
 
-    @kernel
-    def take_late_back(self) -> None:
+    @inline
+    def has_complete(self, least: int) -> bool:
+        """Whether `learn` would have so many points."""
+        return (self.count if self.answered == self.count else self.set_late_aside(least)) >= least
+
+    @inline
+    def begin_generation(self) -> None:
         """After `learn`."""
+        if self.late > 0:
+            self.take_late_back()
+        else:
+            self.count = self.answered = 0
+
+    @lazy
+    def take_late_back(self) -> None:
         self.scale *= math.exp(-LATE_DAMPING * self.late / max(self.answered, 1))
         self.count, self.answered = self.late, 0
         for index in range(self.late):

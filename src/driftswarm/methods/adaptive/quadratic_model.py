@@ -14,6 +14,7 @@ import numpy as np
 from driftswarm.compiler.callbacks import call_python
 from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import padded
+from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Address, Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.merit import is_feasible
 from driftswarm.parts.cma_es import CMAES, MAX_WIDTH
@@ -50,7 +51,7 @@ class QuadraticModel(Struct):
         model.forget()
         return model
 
-    @inline
+    @lazy
     def add(self, point: Row, value: float) -> None:
         if not is_feasible(value):  # A model of the other points would lead over the edge.
             self.due = max(self.due, self.count + self.terms)

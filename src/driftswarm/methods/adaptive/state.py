@@ -34,7 +34,7 @@ from driftswarm.methods.adaptive.tickets import Tickets, index_of, move_of, seri
 from driftswarm.parts.algebra import rounding
 
 # In a ticket, in place of an action.
-OPENING_SAMPLE, JACOBIAN_MOVE, BISECTION = range(len(MOVES), len(MOVES) + 3)
+SAMPLE, JACOBIAN_MOVE, BISECTION = range(len(MOVES), len(MOVES) + 3)
 
 OFF_CENTRE = 0.004  # Of the first point, since the very centre is often singular.
 FIRST_SAMPLES = 24  # Scattered before any move, if that point fails.
@@ -42,6 +42,7 @@ LEADING = 0.5  # From this probability on, a batch ends when BFGS needs its outc
 LAVISH = 3.0  # With so many of its steps' points in flight, BFGS can afford central differences.
 WAITS_IN_A_ROUND = 8  # A round holds a few steps of BFGS, each of which waits twice for outcomes.
 OVERLAPPING = 0.75  # Batches of delay. A caller who waits for each batch has half of one.
+MOST_STALE = 200  # Points in a row that were tried before. Then every other one is scattered.
 PATIENCE, LONGEST = 1000, 100_000  # Evaluations for each variable.
 
 
@@ -68,6 +69,7 @@ class AdaptiveState(TicketState):
     fills_batches: bool  # Even with points that would be better chosen after others' outcomes.
     awaits_constraints: bool
     guess_value: float = math.inf
+    stale: int = 0
     has_launched: bool = False
     has_news: bool = True
     has_failures: bool = False  # Before the launch.
@@ -84,9 +86,9 @@ class AdaptiveState(TicketState):
             return self.propose_from(self.jacobian, JACOBIAN_MOVE, point)
         if self.has_claim(self.mixed):
             return self.propose_from(self.mixed, MIXED_MOVE, point)
-        if not self.has_launched:
-            self.open(point)
-            return self.tickets.issue(OPENING_SAMPLE, 0)
+        if not self.has_launched or (self.stale > MOST_STALE and self.rng.uniform() < 0.5):
+            self.scatter(point)
+            return self.tickets.issue(SAMPLE, 0)
         automaton, is_replaced = self.automaton, self.jacobian.replaces_bfgs
         automaton.is_open[CMA_MOVE] = self.cma_runs.cma.has_room()
         automaton.is_open[BFGS_MOVE] = (
@@ -114,7 +116,7 @@ class AdaptiveState(TicketState):
         return self.tickets.issue(move, index)
 
     @inline
-    def open(self, point: Row) -> None:
+    def scatter(self, point: Row) -> None:
         """The first point is near the centre, and any others are scattered."""
         is_first = self.tickets.issued == 0
         self.has_more = self.fills_batches or not is_first
@@ -142,6 +144,7 @@ class AdaptiveState(TicketState):
         move, index, serial = move_of(ticket), index_of(ticket), serial_of(ticket)
         if not self.has_news:
             self.has_news, self.coordinates.kept = True, 0
+        self.stale = 0 if self.measurement.is_fresh else self.stale + 1
         if ticket == UNASKED:
             move = UNASKED
         else:
@@ -204,7 +207,7 @@ class AdaptiveState(TicketState):
         if move == UNASKED:
             if squared_distance(self.board.best, self.guess) > 0.0:  # The user knows something.
                 self.local_runs.begin_at(self.board.best, self.board.best_value, GUIDED_PROBE, True)
-        elif move != OPENING_SAMPLE and self.reviewed_value < math.inf:
+        elif move != SAMPLE and self.reviewed_value < math.inf:
             self.automaton.gains[move] += self.reviewed_value - self.board.best_value
             self.cma_runs.leads |= move == CMA_MOVE
 

@@ -102,7 +102,7 @@ class Strategy(Struct):
         """A generation outnumbers its points that are still out, or it would overshoot."""
         cma = self.cma
         least = max(self.population, min(2 * (cma.count - cma.answered), MAX_POPULATION))
-        return (cma.answered >= least or not cma.has_room()) and cma.set_late_aside(least)
+        return (cma.answered >= least or not cma.has_room()) and cma.has_complete(least)
 
     @kernel
     def learn(self) -> None:
@@ -119,6 +119,6 @@ class Strategy(Struct):
         cma.scale, cma.width = cma.scale * width / cma.width, width
         self.excess, self.level, self.count = min(excess, MOST_EXCESS), math.nan, self.count + count
         self.begin_generation()
-        cma.take_late_back()
+        cma.begin_generation()
         weight = count / (MEMORY * self.count) + math.exp(-FORGETTING * max(self.excess, 0.0))
         mix(self.average, max(1.0 - weight, 0.0), self.centre, min(weight, 1.0))
