@@ -1,5 +1,6 @@
 """What an objective may return: a number, or an `Outcome`. Workers load this without Numba."""
 
+import copy
 import math
 import numbers
 import reprlib
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _FOR_MORE = "to return constraints or other results too, use ds.Outcome(value, constraints=[...])"
+# A union would be built anew at each test.
+_NUMBERS, _SEQUENCES, _MUTABLE = (float, int), (list, tuple), (np.ndarray, list, dict)
 
 
 class ShapeError(ValueError):
@@ -28,9 +31,13 @@ class Outcome:
     def __init__(self, value: Any, constraints: ArrayLike | None = None, **extras: Any) -> None:
         self.value = math.nan if value is None else as_number(value)
         self.constraints = () if constraints is None else _as_constraints(constraints)
-        # `max` keeps a NaN that comes first, and a constraint that is NaN fails the trial.
-        self.violation = sum([max(each, 0.0) for each in self.constraints], 0.0)
+        self.violation = 0.0
+        for each in self.constraints:
+            self.violation += 0.0 if each <= 0.0 else each  # One that is NaN fails the trial.
         self.extras = extras
+        for name, extra in extras.items():
+            if isinstance(extra, _MUTABLE):  # The objective may write into it at its next call.
+                extras[name] = copy.copy(extra)
 
     def __repr__(self) -> str:
         named = ({"constraints": list(self.constraints)} if self.constraints else {}) | self.extras
@@ -68,12 +75,14 @@ def as_residuals(answer: Any, rows: int | None = None) -> list[Residuals]:
 
 
 def has_booleans(values: Any) -> bool:
-    if isinstance(values, list | tuple):
+    if isinstance(values, _SEQUENCES):
         return any(type(each) is not float and has_booleans(each) for each in values)
     return isinstance(values, bool) or str(getattr(values, "dtype", "")).endswith("bool")
 
 
 def _as_constraints(given: Any) -> tuple[float, ...]:
+    if isinstance(given, _SEQUENCES) and all(map(float.__instancecheck__, given)):
+        return tuple(map(float, given))
     if has_booleans(given):
         raise ShapeError(
             "an Outcome's constraints are numbers that are met at 0 or below, not True or False; "
@@ -99,7 +108,7 @@ def as_floats(answer: Any, demand: str = "the objective must return") -> NDArray
 
 
 def as_number(answer: Any) -> float:
-    if isinstance(answer, float | int):
+    if isinstance(answer, _NUMBERS):
         return float(answer)
     values = as_floats(answer)
     if values.size != 1:

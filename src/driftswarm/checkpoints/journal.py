@@ -17,31 +17,38 @@ from driftswarm.engine.trial import Trial
 _FRAME = struct.Struct("<II")  # A record's length and checksum.
 # nfev, value, seconds, violation; how many variables, constraints and residuals.
 _HEAD = struct.Struct("<qdddIII")
+_FLOAT = np.dtype("<f8")
+
+
+def _plain(other: Any) -> Any:
+    return other.tolist() if hasattr(other, "tolist") else str(other)
+
+
+_as_text = json.JSONEncoder(default=_plain, skipkeys=True).encode
 
 
 def as_json(value: Any) -> bytes:
     """What JSON cannot hold is kept as its text."""
+    return _as_text(value).encode()
 
-    def plain(other: Any) -> Any:
-        return other.tolist() if hasattr(other, "tolist") else str(other)
 
-    return json.dumps(value, default=plain, skipkeys=True).encode()
+def _record(trial: Trial, run: int) -> bytes:
+    """Checksums start from the run's own number, so another run's records never pass."""
+    number, variables, value, seconds, violation, constraints, note, residuals = trial
+    count = 0 if residuals is None or len(residuals) > MAX_SAVED_RESIDUALS else len(residuals)
+    record = _HEAD.pack(number, value, seconds, violation, len(variables), len(constraints), count)
+    record += variables.astype(_FLOAT, copy=False).tobytes()
+    if constraints:
+        record += struct.pack(f"<{len(constraints)}d", *constraints)
+    if residuals is not None:
+        record += residuals[:count].astype(_FLOAT, copy=False).tobytes()
+    if note:
+        record += as_json(note)
+    return _FRAME.pack(len(record), zlib.crc32(record, run)) + record
 
 
 def encode(trials: Iterable[Trial], run: int) -> bytes:
-    """Checksums start from the run's own number, so another run's records never pass."""
-    records: list[bytes] = []
-    for number, variables, value, seconds, violation, constraints, note, residuals in trials:
-        if residuals is None or len(residuals) > MAX_SAVED_RESIDUALS:
-            residuals = np.zeros(0)
-        counts = len(variables), len(constraints), len(residuals)
-        record = _HEAD.pack(number, value, seconds, violation, *counts)
-        record += variables.astype("<f8", copy=False).tobytes()
-        record += struct.pack(f"<{len(constraints)}d", *constraints)
-        record += residuals.astype("<f8", copy=False).tobytes()
-        record += as_json(note) if note else b""
-        records += _FRAME.pack(len(record), zlib.crc32(record, run)), record
-    return b"".join(records)
+    return b"".join(_record(trial, run) for trial in trials)
 
 
 def decode(stored: bytes, run: int) -> list[Trial]:
@@ -51,7 +58,7 @@ def decode(stored: bytes, run: int) -> list[Trial]:
         record, at = stored[at + _FRAME.size : at + _FRAME.size + length], at + _FRAME.size + length
         if len(record) >= _HEAD.size and zlib.crc32(record, run) == checksum:
             number, value, seconds, violation, width, count, length = _HEAD.unpack_from(record)
-            floats = np.frombuffer(record, "<f8", width + count + length, _HEAD.size).astype(float)
+            floats = np.frombuffer(record, _FLOAT, width + count + length, _HEAD.size).astype(float)
             note = json.loads(record[_HEAD.size + floats.nbytes :] or b"null")
             constraints = tuple(floats[width : width + count].tolist())
             residuals = floats[width + count :] if length else None
@@ -80,7 +87,7 @@ class Journal:
     def append(self, trial: Trial) -> None:
         if self._file is None:
             self._file = io.FileIO(self.path, "w")
-        self._file.write(encode([trial], self._run))
+        self._file.write(_record(trial, self._run))
 
     def close(self) -> None:
         if self._file is not None:

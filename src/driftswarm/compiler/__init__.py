@@ -15,7 +15,7 @@ NUMBA_RELEASE = "0.68"  # pyproject.toml asks for the same.
 _INSIDES = {
     "caching:NullCache": "load_overload save_overload",
     "codegen:JITCodeLibrary": "add_linking_library finalize _finalize_dynamic_globals "
-    "_optimize_final_module _optimize_functions",
+    "_get_module_for_linking _optimize_final_module _optimize_functions",
     "codegen:JITCPUCodegen": "_create_empty_module _module_pass_manager _pass_builder magic_tuple",
     "compiler:CompileResult": "_rebuild _reduce",
     "compiler:CompilerBase": "define_pipelines",

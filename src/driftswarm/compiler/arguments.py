@@ -1,5 +1,7 @@
-"""A user's `args`, held in words as compiled code holds them, so new data needs no compiling."""
+"""A user's function, and its `args`, held in words so that new data needs no compiling."""
 
+import functools
+import re
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -57,3 +59,17 @@ def size_of(kind: Any) -> int:
 def compile_for(function: Callable[..., Any], *kinds: Any) -> None:
     """Compile a user's function for arguments of these types, without calling it."""
     cast(Any, function).get_call_template(kinds, {})
+
+
+# A call through a pointer, as to ctypes; a loop of `parallel=True`; a block of `objmode`.
+_LEAVES_ITS_THREAD = re.compile(r"\bcall [^@\n]* %[^\s(]+\(|@numba_parallel_for|cached_objmode")
+
+
+@functools.lru_cache(maxsize=32)
+def is_reentrant(function: Callable[..., Any], *kinds: Any) -> bool:
+    """Whether threads can share a user's function, if each has its own arguments."""
+    compile_for(function, *kinds)
+    return not any(
+        each.objectmode or _LEAVES_ITS_THREAD.search(str(each.library._get_module_for_linking()))
+        for each in cast(Any, function).overloads.values()
+    )

@@ -29,7 +29,7 @@ class PythonObjective(Objective):
     convert_at: Address
     float_at: Address
     clock_at: Address
-    deadline: float
+    deadline: float = 0.0
     clock: float = 0.0  # When the last evaluation ended.
     used: int = 0
 
@@ -39,7 +39,6 @@ class PythonObjective(Objective):
         function: Callable[[Any], Any],
         convert: Callable[[Any], float],
         driver: Driver,
-        deadline: float,
     ) -> "PythonObjective":
         """`convert` takes any answer that is not a float."""
         width = len(driver.scratch)
@@ -52,7 +51,6 @@ class PythonObjective(Objective):
             variables=padded(width),
             driver=driver,
             points=points,
-            deadline=deadline,
             **addresses,
         )
         vars(objective)["kept_alive"] = objects

@@ -1,16 +1,15 @@
 """One finished evaluation, on its way from the objective to the table, the log and the journal."""
 
-import copy
 import math
 import traceback
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from driftswarm.compiler.struct import Vector
 from driftswarm.outcome import Outcome, Residuals
 
 COLUMNS = ("nfev", "fun", "violation", "seconds", "error")
+_NOT_A_COLUMN = {name: f"{name}_" for name in COLUMNS}
+_new = tuple.__new__  # It takes half the time of a named tuple's own constructor.
 
 
 class Trial(NamedTuple):
@@ -28,24 +27,17 @@ class Trial(NamedTuple):
         cls, number: int, variables: Vector, answer: float | Outcome | BaseException, seconds: float
     ) -> "Trial":
         if isinstance(answer, float):
-            return cls(number, variables, answer, seconds)
+            return _new(cls, (number, variables, answer, seconds, 0.0, (), None, None))
         if isinstance(answer, BaseException):
             return cls(number, variables, math.nan, seconds, note={"error": describe(answer)})
         if isinstance(answer, Residuals):
             residuals = answer.residuals if math.isfinite(answer.value) else None
             return cls(number, variables, answer.value, seconds, residuals=residuals)
-        note = {
-            f"{name}_" if name in COLUMNS else name: _detached(value)
-            for name, value in answer.extras.items()
-        }
-        return cls(
-            number, variables, answer.value, seconds, answer.violation, answer.constraints, note
-        )
-
-
-def _detached(value: Any) -> Any:
-    """The objective may write into the same array or list at its next call."""
-    return copy.copy(value) if isinstance(value, np.ndarray | list | dict) else value
+        note = answer.extras.copy()
+        if note and not _NOT_A_COLUMN.keys().isdisjoint(note):
+            note = {_NOT_A_COLUMN.get(name, name): value for name, value in note.items()}
+        fields = answer.value, seconds, answer.violation, answer.constraints, note or None, None
+        return _new(cls, (number, variables, *fields))
 
 
 def describe(error: BaseException) -> str:

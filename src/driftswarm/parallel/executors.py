@@ -1,13 +1,15 @@
-"""Tasks on the user's `concurrent.futures.Executor`, which we never shut down."""
+"""Tasks on the user's `Executor`, which we never shut down, or on our threads."""
 
 import contextlib
 import math
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
+
+import loky
 
 from driftswarm.parallel.calls import Call, SharedFunction, answer_of
 from driftswarm.parallel.finished import Finished
@@ -132,3 +134,16 @@ class UsersExecutor(FutureBackend):
             function = self._shared.function
             self._replacement = ProcessExecutor(function, self._size or -1, self._timeout)
         return self._replacement
+
+
+class Threads(UsersExecutor):
+    """For a function that frees the GIL. More threads than cores would only get in the way."""
+
+    def __init__(self, function: Callable[[Any], Any], count: int) -> None:
+        cores = loky.cpu_count()
+        size = min(count, cores) if count > 0 else cores
+        super().__init__(function, ThreadPoolExecutor(size, "driftswarm"), None)
+
+    def close(self) -> None:
+        super().close()
+        self._executor.shutdown(wait=False)

@@ -72,7 +72,9 @@ class _ThisThread:
         return [_new_tuple(Finished, (task, value, None, perf_counter() - start))]
 
 
-def _backend(function: Callable[[Any], Any], workers: Any, timeout: float | None) -> _Backend:
+def _backend(
+    function: Callable[[Any], Any], workers: Any, timeout: float | None, on_threads: bool
+) -> _Backend:
     # Imported here because workers load this package too, and should start quickly.
     from driftswarm.engine.settings import checked
 
@@ -93,6 +95,10 @@ def _backend(function: Callable[[Any], Any], workers: Any, timeout: float | None
     count = checked("workers", workers, int, -1, MAX_WORKERS)
     if count == 1 and timeout is None:
         return _ThisThread(function)
+    if on_threads:
+        from driftswarm.parallel.executors import Threads
+
+        return Threads(function, count)
     from driftswarm.parallel.processes import Processes
 
     return Processes(function, count, timeout)
@@ -103,13 +109,18 @@ class Pool:
 
     `workers` is a number of processes (-1 for every core), an `Executor` or a Dask client. With 1
     and no `timeout`, `wait` runs a task in this thread. `timeout` is in seconds, for one task.
-    `_Backend` describes the methods.
+    With `on_threads`, the number is of threads. `_Backend` describes the methods.
     """
 
     def __init__(
-        self, function: Callable[[Any], Any], workers: Workers = 1, timeout: float | None = None
+        self,
+        function: Callable[[Any], Any],
+        workers: Workers = 1,
+        timeout: float | None = None,
+        *,
+        on_threads: bool = False,
     ) -> None:
-        self._backend = backend = _backend(function, workers, timeout)
+        self._backend = backend = _backend(function, workers, timeout, on_threads)
         self.has_room, self.submit = backend.has_room, backend.submit
         self._closing = contextlib.ExitStack()
         self.wait, self.abandon = backend.wait, backend.abandon
@@ -121,6 +132,11 @@ class Pool:
     @property
     def running(self) -> int:
         return self._backend.running
+
+    @property
+    def identity(self) -> int | None:
+        """If the function is sent to our own processes, a hash of all that they get."""
+        return getattr(self._backend, "identity", None)
 
     def run(self, tasks: Iterable[Any]) -> Iterator[Finished]:
         """Each task as it finishes. Tasks are drawn only as workers can take them.

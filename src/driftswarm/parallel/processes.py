@@ -50,7 +50,7 @@ class ProcessExecutor:
     """Runs one function. A worker starts when it is first needed, and its death harms no other."""
 
     def __init__(self, function: Callable[[Any], Any], count: int, timeout: float | None) -> None:
-        self._function, self._timeout = pickled_function(function), timeout
+        self.pickled, self._timeout = pickled_function(function), timeout
         cores = loky.cpu_count()
         self.size: int = count if count > 0 else cores
         self._launcher = Launcher(self.size, _environment(max(1, cores // self.size)))
@@ -126,7 +126,7 @@ class ProcessExecutor:
             return self._launcher.kill(worker.pid)
 
     def _load(self, connection: Connection) -> None:
-        connection.send((sys.path, sys.argv, self._function, self._timeout is not None))
+        connection.send((sys.path, sys.argv, self.pickled, self._timeout is not None))
         if (error := unpacked(connection.recv_bytes()).error) is not None:
             raise RuntimeError(f"a worker could not load the function: {error!r}") from error
 
@@ -148,6 +148,10 @@ class Processes(FutureBackend):
     @property
     def size(self) -> int:
         return self._executor.size
+
+    @property
+    def identity(self) -> int:
+        return hash(self._executor.pickled)
 
     def abandon(self) -> None:
         super().abandon()

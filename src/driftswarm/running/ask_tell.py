@@ -112,6 +112,9 @@ class AskTell:
         """Whether some points may be answered without an evaluation."""
         return self.remembers or self.earlier > 0 or self.feasibility is not None
 
+    def is_exhausted(self) -> bool:
+        return self.remembers and self.dispatcher.is_exhausted()
+
     @functools.cached_property
     def hand_out(self) -> Callable[[int, bool, bool], int]:
         return bound(Dispatcher.hand_out, self.dispatcher, int, bool, bool)

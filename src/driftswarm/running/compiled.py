@@ -10,7 +10,7 @@ import numpy as np
 from driftswarm.compiler.struct import Matrix, bound
 from driftswarm.engine.driver import Driver
 from driftswarm.engine.python_objective import PythonObjective
-from driftswarm.engine.search import driving
+from driftswarm.engine.search import CHUNK_SECONDS, driving
 from driftswarm.outcome import Outcome, as_answers, as_number
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import BATCH_DEMAND, Function
@@ -50,8 +50,10 @@ class CompiledLoop:
         is_unclear = (function.batch or search.method.has_own_generator) and (
             options.skips or search.space.is_open
         )
-        needs_python = options.has_pool or options.log is not None or search.feasibility is not None
-        needs_python |= function.fit is not None
+        needs_python = options.log is not None or search.feasibility is not None
+        needs_python |= function.fit is not None or (
+            options.has_pool and not options.has_own_workers
+        )
         self.is_usable = not (
             needs_python or is_unclear or (is_saved and search.trials.violations.any())
         )
@@ -63,6 +65,13 @@ class CompiledLoop:
         can_replay = not (is_saved or search.skips_points or search.method.has_own_generator)
         if is_quick and can_replay and search.trials.variables.nbytes > WORTH_DEFERRING:
             search.defer_points(limits.foreseen(search))
+        if self._compiled is not None:
+            self._drive(self._compiled)  # It is compiled before any clock runs.
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the objective is compiled too."""
+        return self._compiled is not None
 
     def step(self) -> None:
         """Go on until Python has something to decide, or for about 50 ms."""
@@ -79,7 +88,7 @@ class CompiledLoop:
             since = started if self._objective is None else self._objective.clock
             self._scheduler.adopt(answers, (perf_counter() - since) / len(answers))
         except Exception as error:
-            self._scheduler.adopt([self._scheduler.tolerated(error)], math.nan)
+            self._scheduler.adopt([self._scheduler.answers.tolerated(error)], math.nan)
 
     def _until(self) -> int:
         """The `nfev` at which Python must look again: for a callback, the batch's end."""
@@ -88,15 +97,21 @@ class CompiledLoop:
             return min(evaluations, search.record.nfev + search.search.waiting_rows())
         return evaluations
 
+    def _drive(self, objective: Any) -> Callable[[], None]:
+        loop = self._search.dispatcher if self._search.skips_points else self._search.driver
+        return driving(loop, objective, unlocked=objective is self._compiled)
+
+    def _deadline(self) -> float:
+        """An objective that turns slow soon gives Python its turn."""
+        return min(self._limits.deadline, perf_counter() + 2 * CHUNK_SECONDS)
+
     def _chunk(self, objective: Any, until: int) -> float:
         search = self._search
-        loop = search.dispatcher if search.skips_points else search.driver
         if search.skips_points:
             search.dispatcher.pauses = self._pauses
         else:
             until = min(until, self._until())
-        drive = driving(loop, objective, unlocked=objective is self._compiled)
-        return search.search.chunk(drive, until, self._slow)
+        return search.search.chunk(self._drive(objective), until, self._slow)
 
     def _with_compiled_objective(self) -> None:
         """Timing each evaluation would cost more than some take, so they share a chunk's time."""
@@ -110,28 +125,27 @@ class CompiledLoop:
             self.was_slow = seconds > self._slow
 
     def _caller(self) -> Callable[[Any], Any]:
-        fun, args, space = self._function.fun, self._function.args, self._search.space
+        call, space = self._function.of_point(), self._search.space
         if space.is_named:
             named = space.points if self._function.batch else space.point
-            return lambda x: fun(named(x), *args)
-        return (lambda x: fun(x, *args)) if args else fun
+            return lambda x: call(named(x))
+        return call
 
     def _with_python_objective(self) -> None:
         search, limits = self._search, self._limits
         if self._objective is None or self._objective.room() == 0:
             call = self._caller()
-            self._objective = PythonObjective.of(call, _as_number, search.driver, limits.deadline)
-        self._objective.clock = perf_counter()
+            self._objective = PythonObjective.of(call, _as_number, search.driver)
+        self._drive(self._objective)
+        self._objective.clock, self._objective.deadline = perf_counter(), self._deadline()
         until = min(limits.evaluations, search.record.nfev + self._objective.room())
         self._chunk(self._objective, until)
 
     def _with_batch_objective(self) -> None:
-        call, driver, deadline = self._caller(), self._search.driver, self._limits.deadline
+        call, driver, deadline = self._caller(), self._search.driver, self._deadline()
         fill, take = bound(Driver.fill, driver, Matrix), bound(Driver.take, driver, int, float)
         answers, width, empty = driver.answers, len(driver.scratch), np.empty
-        view: Any = (
-            answers.data
-        )  # It takes only floats of the right shape, and checks them quickest.
+        view: Any = answers.data  # It takes only floats of the right shape, and checks quickest.
         driver.until = self._until()
         count, started = take(0, 0.0), perf_counter()
         while count > 0:

@@ -1,6 +1,8 @@
 """The user's objective: how it is called."""
 
 import dataclasses
+import functools
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, cast
@@ -9,7 +11,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from driftswarm.compiler.arguments import NumbaError, compile_for
+from driftswarm.compiler.arguments import NumbaError, compile_for, is_reentrant
 from driftswarm.engine.fit import FitLink
 from driftswarm.engine.objective import Objective, compiled_objective, is_plain
 from driftswarm.engine.settings import checked
@@ -36,13 +38,29 @@ class _Jitted:
     args: tuple[Any, ...]
     dimensions: int
 
-    def __call__(self, task: Any) -> Any:
-        return self.fun(task[1], *self.args)
+    def __call__(self, x: Any) -> Any:
+        return self.fun(x, *self.args)
+
+    @property
+    def kinds(self) -> list[Any]:
+        return list(map(numba.typeof, (np.zeros([1] * self.dimensions), *self.args)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         with suppress(NumbaError):  # The call will raise it again.
-            compile_for(self.fun, *map(numba.typeof, (np.zeros([1] * self.dimensions), *self.args)))
+            compile_for(self.fun, *self.kinds)
+
+
+@functools.lru_cache(maxsize=32)
+def _without_gil(fun: Callable[..., Any]) -> Callable[..., Any]:
+    return numba.njit(lambda x, *args: fun(x, *args), nogil=True)
+
+
+def _private(args: Any) -> Any:
+    """A thread's own `args`, since the objective may use an array of them for scratch."""
+    if isinstance(args, tuple):
+        return getattr(type(args), "_make", tuple)(map(_private, args))
+    return args.copy("K") if isinstance(args, np.ndarray) and args.flags.writeable else args
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,12 +97,35 @@ class Function:
         """Compiled code shares a built-in problem's memory with other threads."""
         return cast(Any, self.fun).exclusive() if _is_problem(self.fun) else nullcontext()
 
-    def for_workers(self) -> Callable[[Any], Any]:
-        """A function of a task, which travels by value, so that a worker need not import Numba."""
+    @functools.cached_property
+    def _jitted(self) -> _Jitted | None:
+        is_jittable = is_jitted(self.fun) and is_plain(self.args)
+        return _Jitted(self.fun, self.args, 1 + self.batch) if is_jittable else None
+
+    def suits_threads(self, space: Space) -> bool:
+        if self._jitted is None or space.is_named:
+            return False
+        with suppress(NumbaError):  # A call will raise it again.
+            return is_reentrant(self.fun, *self._jitted.kinds)
+        return False
+
+    def of_point(self) -> Callable[[Any], Any]:
+        """It travels by value, so that a worker need not import Numba."""
         fun, args = self.fun, self.args
-        if is_jitted(fun) and is_plain(args):
-            return _Jitted(fun, args, 1 + self.batch)
-        return lambda task: fun(task[1], *args)
+        return self._jitted or ((lambda x: fun(x, *args)) if args else fun)
+
+    def for_threads(self) -> Callable[[Any], Any]:
+        unlocked, own = _without_gil(self.fun), threading.local()
+
+        def called(x: Any) -> Any:
+            if not hasattr(own, "args"):
+                own.args = _private(self.args)
+            return unlocked(x, *own.args)
+
+        return called
+
+    def compiled_for_thread(self, space: Space) -> Objective:
+        return compiled_objective(self.fun, len(space.names), _private(self.args))
 
     def compiled(self, space: Space) -> Objective | None:
         """Its form for the compiled loop, if it has one."""
@@ -93,12 +134,9 @@ class Function:
         if _is_problem(self.fun) and not self.args:
             problem: Any = self.fun
             return problem.landscape if len(problem.bounds) == len(space.names) else None
-        if not is_jitted(self.fun) or not is_plain(self.args):
+        if self._jitted is None:
             return None
         try:
             return compiled_objective(self.fun, len(space.names), self.args)
-        except (
-            NumbaError,
-            ValueError,
-        ):  # Called from Python, it works or gives its own error.
+        except (NumbaError, ValueError):  # From Python, it works or gives its own error.
             return None

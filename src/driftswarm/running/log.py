@@ -78,7 +78,7 @@ class Log:
         space, variables = self._space, trial.variables
         is_plain = len(self._header) == self._plain and not (trial.note or trial.constraints)
         if is_plain and not space.is_named:  # Numbers need no quoting, and `csv` is slow.
-            numbers = ",".join(map(str, variables.tolist()))
+            numbers = ",".join(map(repr, variables.tolist()))
             return f"{trial.number},{numbers},{trial.value},\r\n".encode()
         point = space.point(variables)
         values = map(_cell, map(point.get, space.names)) if space.is_named else point.tolist()

@@ -1,5 +1,6 @@
 """The options of `minimize` that say how evaluations are made, saved and shown."""
 
+from numbers import Integral
 from typing import Any, Literal
 
 from driftswarm.engine.settings import Settings
@@ -22,3 +23,8 @@ class Options(Settings):
     @property
     def has_pool(self) -> bool:
         return bool(self.workers != 1 or self.timeout is not None)
+
+    @property
+    def has_own_workers(self) -> bool:
+        """Whether it is ours to choose where evaluations run."""
+        return self.workers != 1 and self.timeout is None and isinstance(self.workers, Integral)

@@ -1,4 +1,4 @@
-"""A run of `minimize`: one of two loops takes each step, until a limit stops it."""
+"""A run of `minimize`: its files, and its steps until a limit stops it."""
 
 import contextlib
 from typing import TYPE_CHECKING
@@ -8,14 +8,13 @@ from driftswarm.result import Result, result_of
 from driftswarm.running import closing
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.callback import as_stopper
-from driftswarm.running.compiled import CompiledLoop
 from driftswarm.running.function import Function
 from driftswarm.running.limits import Limits, Stop
 from driftswarm.running.log import Log
 from driftswarm.running.log_meta import LogMeta
+from driftswarm.running.loops import Loops
 from driftswarm.running.options import Options
 from driftswarm.running.progress import progress_line
-from driftswarm.running.scheduler import Scheduler
 from driftswarm.running.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -35,16 +34,15 @@ class Run:
         self._checkpointer = checkpointer
         self._estimate: tuple[Best, float] | None = None
         limits.keep_back(closing.kept_back(search, limits))
-        self._scheduler = Scheduler(function, search, limits, options)
-        is_saved = checkpointer is not None
-        self._compiled = CompiledLoop(function, search, limits, options, self._scheduler, is_saved)
+        self._loops = Loops(function, search, limits, options, is_saved=checkpointer is not None)
+        self._scheduler = self._loops.scheduler
         self._stops = None if options.callback is None else as_stopper(options.callback)
 
     def result(self) -> Result:
         is_verified = False
         try:
             with contextlib.ExitStack() as resources:
-                resources.enter_context(self._scheduler.pool)
+                resources.enter_context(self._loops.workers)
                 if self._checkpointer is not None:
                     self._checkpointer.verify(self._search, self._scheduler, self._limits)
                 is_verified = True
@@ -62,7 +60,7 @@ class Run:
 
     def _open(self, resources: contextlib.ExitStack) -> None:
         scheduler, options, checkpointer = self._scheduler, self._options, self._checkpointer
-        timeline = Timeline(lambda: scheduler.pool.size)
+        timeline = Timeline(lambda: self._loops.workers.size)
         if options.log is not None or checkpointer is not None:
             scheduler.listeners.append(timeline.add)
             resources.enter_context(scheduler.interrupts.installed())
@@ -86,17 +84,13 @@ class Run:
 
     def _until_stopped(self) -> Stop:
         search, limits, scheduler = self._search, self._limits, self._scheduler
-        compiled, checkpointer, driver = self._compiled, self._checkpointer, search.driver
+        loops, checkpointer, driver = self._loops, self._checkpointer, search.driver
         limits.impose_on(search)
         stop, batches = limits.reason(search, False), driver.batches
         while stop is None:
-            is_compiled = compiled.is_usable and scheduler.is_idle
-            if is_compiled:
-                compiled.step()
-            else:
-                scheduler.step()
+            was_slow = loops.step()
             if checkpointer is not None:
-                checkpointer.tick(is_compiled and compiled.was_slow)
+                checkpointer.tick(was_slow)
             stop = limits.reason(search, scheduler.is_waiting)
             if self._stops and (stop or driver.batches != batches) and search.record.has_point:
                 batches = driver.batches
@@ -106,7 +100,9 @@ class Run:
 
     def _result(self, reason: str) -> Result:
         search, feasibility = self._search, self._search.feasibility
-        error = self._scheduler.first_error or (feasibility.first_error if feasibility else None)
+        error = self._scheduler.answers.first_error or (
+            feasibility.first_error if feasibility else None
+        )
         target = self._limits.target
         return result_of(search.search, search.space, reason, target, error, self._estimate)
 

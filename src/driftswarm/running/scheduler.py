@@ -2,31 +2,30 @@
 
 import math
 import sys
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any
+from time import perf_counter
 
 import numpy as np
 
 from driftswarm.compiler.struct import Matrix, Vector
-from driftswarm.engine.fit import FitLink
 from driftswarm.engine.in_flight import OPEN
 from driftswarm.engine.merit import merit_of
-from driftswarm.engine.trial import Trial, describe
+from driftswarm.engine.search import CHUNK_SECONDS
+from driftswarm.engine.trial import Trial
 from driftswarm.interrupts import Interrupts
-from driftswarm.outcome import Outcome, as_answer, as_answers, as_residuals
-from driftswarm.parallel import Finished, Pool, TimedOutError, WorkerDiedError
+from driftswarm.parallel import Finished, Pool
+from driftswarm.parallel.groups import GROUP_SECONDS
+from driftswarm.running.answers import Answer, Answers
 from driftswarm.running.ask_tell import AskTell
-from driftswarm.running.function import BATCH_DEMAND, Function, is_fault
+from driftswarm.running.function import Function
 from driftswarm.running.limits import Limits
 from driftswarm.running.options import Options
 
 PARTS_OF_A_BATCH = 8  # For an executor that does not show its size.
 FRUITLESS_ASKS = 100  # After so many batches without a new point, it waits for a running trial.
+TIMED_TRIALS, MOST_IN_A_GROUP = 16, 256  # The first are sent alone, to learn what they cost.
 IDLE_SHARE, IDLE_SECONDS = 0.25, 0.05  # Of the time, and in all: when idle workers are mentioned.
-
-Answer = float | Outcome | BaseException
 
 
 class Scheduler:
@@ -36,18 +35,22 @@ class Scheduler:
     """
 
     def __init__(
-        self, function: Function, search: AskTell, limits: Limits, options: Options
+        self, function: Function, search: AskTell, limits: Limits, options: Options, pool: Pool
     ) -> None:
         self._search, self._limits, self._batch = search, limits, function.batch
-        self._record, self._skips_errors, self._fit = search.record, options.skips, function.fit
-        self.pool = Pool(function.for_workers(), options.workers, options.timeout)
+        self._record, self._fit = search.record, function.fit
+        self.answers = Answers(function, search.space, options.skips)
+        self._call, self._point = function.of_point(), search.space.point
+        self.pool, self._pauses = pool, options.callback is not None
+        self.busy = 0.0  # The seconds of all trials.
+        self._may_group = options.has_pool and options.timeout is None and not function.batch
+        self._group, self._timed, self._seconds_each = 1, 0, 0.0
         could_overlap = search.search.has_tickets and options.workers != 1
         is_wanted = not options.is_seeded if options.asynchronous is None else options.asynchronous
         self.is_in_order = not (could_overlap and is_wanted)
         self._mentions_idling = could_overlap and options.asynchronous is None and not is_wanted
         self.interrupts = Interrupts()
         self.listeners: list[Callable[[Trial], None]] = []
-        self.first_error: str | None = None
         # Both go by a job's number. In order, that is the trial's too.
         self._running: dict[int, Vector] = {}
         self._untold: dict[int, Trial] = {}
@@ -56,7 +59,7 @@ class Scheduler:
         self._last_recovered = 0  # The greatest of their numbers.
         self._adopted: deque[tuple[Answer, float]] = deque()
         self._has_target = False
-        self._started, self._idled = time.perf_counter(), 0.0
+        self._started, self._idled = perf_counter(), 0.0
 
     @property
     def is_waiting(self) -> bool:
@@ -100,27 +103,65 @@ class Scheduler:
         """One evaluation that is neither counted nor told."""
         point = self._search.space.points(variables[None])
         (finished,) = self.pool.run([((0,), point if self._batch else point[0])])
-        return Trial.of(0, variables, self._answers(finished)[0], finished.seconds)
+        return Trial.of(0, variables, self._answers_of(finished)[0], finished.seconds)
 
     def repeat(self, variables: Vector, count: int) -> None:
         """So many trials of one point, which are counted and told like any other."""
         self._last_job = self._record.nfev
         self._submit(np.tile(variables, (max(count, 0), 1)))
+        self._drain()
+        self.tell_waiting()
+
+    def move_to(self, pool: Pool) -> None:
+        """Wait for the running trials, and use that pool from then on."""
+        self._drain()
+        self._tell_in_order()
+        self.pool = pool
+
+    def _drain(self) -> None:
         while self._running:
             for finished in self.pool.wait():
                 self._collect(finished)
-        self.tell_waiting()
+
+    def step_here(self) -> None:
+        """With no trial under way, make one after another in this thread, for about 50 ms."""
+        search, record, interrupts = self._search, self._record, self.interrupts
+        driver, listeners = search.driver, self.listeners
+        batches, driver.until = driver.batches, self._limits.evaluations
+        deadline = min(self._limits.deadline, perf_counter() + CHUNK_SECONDS)
+        with interrupts:  # A move written in Python could be split.
+            points = search.ask(1, False)
+        while len(points):
+            point, returned, raised = self._point(variables := points[0]), None, None
+            started = perf_counter()
+            try:
+                returned = self._call(point)
+            except Exception as error:
+                raised = error
+            now, number = perf_counter(), record.nfev + 1
+            if type(returned) is not float or self._fit is not None:
+                returned = self.answers.of_point(returned, raised)
+            trial = Trial.of(number, variables, returned, now - started)
+            with interrupts:
+                for listener in listeners:
+                    listener(trial)
+                search.tell(0, trial)
+                if number >= driver.until or now >= deadline:
+                    return
+                if (self._pauses and driver.batches != batches) or search.is_exhausted():
+                    return
+                points = search.ask(1, False)
 
     def step(self) -> None:
         """Supply the workers, and wait for at least one trial."""
         is_held_back = self._supply()
         # Every row of an objective's batch is told, so that workers do not change what is.
         while self._running:
-            started = time.perf_counter()
+            started = perf_counter()
             for finished in self.pool.wait():
                 self._collect(finished)
-            if is_held_back and self._mentions_idling:
-                self._note_idling(started)
+            if is_held_back and self._mentions_idling and self._group == 1:
+                self.note_idling(perf_counter() - started)
             if not (self._batch and self.is_in_order):
                 break
         self._tell_in_order()
@@ -136,12 +177,35 @@ class Scheduler:
             if self._untold and not self._running:  # They were answered without a worker.
                 break
             with self.interrupts:  # A move written in Python could be split.
-                points = search.ask(allowance if self._batch else 1, not self.is_in_order)
+                points = self._ask(allowance)
             self._submit(points)
             fruitless = 0 if len(points) else fruitless + 1
             if fruitless and (self.is_in_order or not self._running or fruitless > FRUITLESS_ASKS):
                 return True
         return False
+
+    def _ask(self, allowance: int) -> Matrix:
+        """A group for each worker in order, since the batch may end. Otherwise one group."""
+        search, overlaps = self._search, not self.is_in_order
+        if self._batch or self._group == 1:
+            return search.ask(allowance if self._batch else 1, overlaps)
+        if self.is_in_order:
+            return search.ask(min(self._group * (self.pool.size or 1), allowance), False)
+        points, wanted = search.ask(1, True), min(self._group, allowance)
+        while len(points) < wanted and len(more := search.ask(wanted - len(points), True)):
+            points = np.concatenate([points, more])
+        return points
+
+    def _fit_groups(self, seconds: float) -> None:
+        """Without order, they hold one batch between them, as more in flight would cost trials."""
+        self._timed += 1
+        self._seconds_each += (seconds - self._seconds_each) / min(self._timed, TIMED_TRIALS)
+        most = MOST_IN_A_GROUP
+        if not self.is_in_order:
+            most = math.ceil(self._search.search.state.batch_size / (self.pool.size or most))
+        fitting = int(GROUP_SECONDS / max(self._seconds_each, GROUP_SECONDS / most))
+        is_safe = self._timed >= TIMED_TRIALS and not self.answers.has_lost_trials
+        self._group = max(fitting, 1) if is_safe else 1
 
     def _allowance(self) -> int:
         is_over = self._has_target and not self._record.is_noisy
@@ -159,7 +223,9 @@ class Scheduler:
                 self._finish(job, *self._adopted.popleft())
             else:
                 jobs.append(job)
-        size = math.ceil(len(jobs) / (self.pool.size or PARTS_OF_A_BATCH)) if self._batch else 1
+        size = math.ceil(len(jobs) / (self.pool.size or PARTS_OF_A_BATCH))
+        if not self._batch:
+            size = min(size, self._group) if self.is_in_order else self._group
         for first in range(0, len(jobs), size or 1):
             self._send(jobs[first : first + size])
 
@@ -167,53 +233,37 @@ class Scheduler:
         space, running = self._search.space, self._running
         if self._batch:
             self.pool.submit((jobs, space.points(np.array([running[job] for job in jobs]))))
+        elif len(jobs) > 1:
+            self.pool.submit((jobs, tuple(space.point(running[job]) for job in jobs)))
         else:
             self.pool.submit((jobs, space.point(running[jobs[0]])))
 
-    def _answers(self, finished: Finished) -> list[Answer]:
-        (jobs, _), answer, error, _ = finished
-        if error is None and self._batch:
-            if self._fit is not None:
-                return self._residuals(self._fit, answer, len(jobs))
-            found = as_answers(answer, len(jobs), BATCH_DEMAND)
-            return found if isinstance(found, list) else found.tolist()
-        try:
-            if error is None and self._fit is not None:
-                return self._residuals(self._fit, answer, None)
-            return [self.tolerated(error) if error is not None else as_answer(answer)]
-        except (TypeError, OverflowError) as wrong:
-            return [self.tolerated(wrong)]
-
-    @staticmethod
-    def _residuals(fit: FitLink, answer: Any, rows: int | None) -> list[Answer]:
-        """A failure may have any length, as a lone NaN has."""
-        outcomes = as_residuals(answer, rows)
-        for outcome in outcomes:
-            if math.isfinite(outcome.value):
-                fit.check(outcome.residuals)
-        return list(outcomes)
-
-    def tolerated(self, error: BaseException) -> BaseException:
-        """Raise the error, unless it is only to fail its trial."""
-        is_lost = isinstance(error, TimedOutError | WorkerDiedError)
-        is_skipped = self._skips_errors or self._search.space.excuses(error)
-        if not is_lost and (not is_skipped or is_fault(error)):
-            raise error
-        self.first_error = self.first_error or describe(error)
-        return error
+    def _answers_of(self, finished: Finished) -> list[Answer]:
+        (jobs, _), returned, error, _ = finished
+        if self._batch:
+            return self.answers.of_batch(returned, error, len(jobs))
+        return [self.answers.of_point(returned, error)]
 
     def _collect(self, finished: Finished) -> None:
-        jobs, answers = finished.task[0], self._answers(finished)
-        if len(answers) < len(jobs):  # A batch raised, so each of its rows is tried alone.
-            for job in jobs:
-                self._send([job])
-            return
-        for job, answer in zip(jobs, answers, strict=True):
-            self._finish(job, answer, finished.seconds / len(jobs))
+        jobs = finished.task[0]
+        if self._batch or len(jobs) == 1 or finished.error is not None:
+            answers = self._answers_of(finished)
+            answers = answers if len(answers) == len(jobs) else []  # A whole task raised.
+            for job, answer in zip(jobs, answers, strict=False):
+                self._finish(job, answer, finished.seconds / len(jobs))
+        else:
+            answers = finished.value
+            for job, each in zip(jobs, finished.value, strict=False):
+                self._finish(job, self.answers.of_point(*each[1:3]), each[3])
+        if self._may_group and answers:
+            self._fit_groups(finished.seconds / len(answers))
+        for job in jobs[len(answers) :]:
+            self._send([job])
 
     def _finish(self, job: int, answer: Answer, seconds: float) -> None:
         number = job if self.is_in_order else self._record.nfev + 1
         trial = Trial.of(number, self._running[job], answer, seconds)
+        self.busy += seconds if seconds > 0.0 else 0.0
         with self.interrupts:
             for listener in self.listeners:
                 listener(trial)
@@ -239,11 +289,12 @@ class Scheduler:
         (entry,) = self._search.match(trial.variables[None])
         self._search.tell(entry, trial)
 
-    def _note_idling(self, since: float) -> None:
-        now = time.perf_counter()
-        self._idled += now - since
+    def note_idling(self, seconds: float) -> None:
+        """Workers have waited for a batch to end."""
+        self._idled += seconds
         is_too_many = (self.pool.size or 0) > self._search.search.state.batch_size
-        if is_too_many or self._idled > max(IDLE_SHARE * (now - self._started), IDLE_SECONDS):
+        is_long = self._idled > max(IDLE_SHARE * (perf_counter() - self._started), IDLE_SECONDS)
+        if self._mentions_idling and (is_too_many or is_long):
             self._mentions_idling = False
             print(
                 "driftswarm: workers are idle so that this rng always gives the same run; "
