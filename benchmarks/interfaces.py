@@ -103,8 +103,11 @@ def options():
     def with_outcome(x):
         return ds.Outcome(value := objective(x), twice=2 * value)
 
+    def with_slack(x):
+        return ds.Outcome(objective(x), constraints=[x[0] - 6.0])
+
     def with_constraints(x):
-        return ds.Outcome(objective(x), constraints=[x[0] - 4.0, x[1] - x[2]])
+        return ds.Outcome(objective(x), constraints=[x[0] - 0.5, x[1] - x[2]])
 
     def run(dim, function=objective, is_named=False, file=None):
         bounds = {f"v{i}": (-5, 5) for i in range(dim)} if is_named else [(-5, 5)] * dim
@@ -116,7 +119,8 @@ def options():
         "`log=`": {"file": "log"},
         "`checkpoint=`": {"file": "checkpoint"},
         "`Outcome`": {"function": with_outcome},
-        "`Outcome` with two constraints, which `adaptive` models": {"function": with_constraints},
+        "The same, with a constraint that never binds": {"function": with_slack},
+        "The same, with two that bind, and SQP's work": {"function": with_constraints},
         "A dict space": {"is_named": True},
     }
     columns = []

@@ -53,7 +53,8 @@ class _Jitted:
 
 @functools.lru_cache(maxsize=32)
 def _without_gil(fun: Callable[..., Any]) -> Callable[..., Any]:
-    return numba.njit(lambda x, *args: fun(x, *args), nogil=True)
+    unlocked: Callable[..., Any] = numba.njit(lambda x, *args: fun(x, *args), nogil=True)
+    return unlocked
 
 
 def _private(args: Any) -> Any:

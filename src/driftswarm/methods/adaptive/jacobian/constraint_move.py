@@ -5,13 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from driftswarm.compiler.struct import Vector
+from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.struct import Row, Vector
 from driftswarm.engine.merit import is_feasible
 from driftswarm.engine.method import Task
 from driftswarm.methods.adaptive.jacobian.corrections import Corrections
 from driftswarm.methods.adaptive.jacobian.move import JacobianMove
 from driftswarm.methods.adaptive.jacobian.sqp import SQP
-from driftswarm.methods.adaptive.move import Blackboard
+from driftswarm.methods.adaptive.move import NOT_OWN, Blackboard
 
 SHARE, IDLE_SHARE = 0.5, 0.1  # Of the points, beside those that the automaton gives.
 MANY_BREACHES = 0.1  # If this share of outcomes is infeasible, constraints may bind elsewhere.
@@ -27,12 +28,20 @@ class ConstraintMove(JacobianMove):
     def for_task(cls, task: Task, board: Blackboard) -> Self:
         return cls.of(task, board, SQP.empty(corrections=Corrections.empty()), share=SHARE)
 
+    @kernel
+    def observe(self, index: int, serial: int, point: Row, merit: float) -> float:
+        """Another move's outcome is of use only as the first start."""
+        if self.board.measurement.violation > 0.0:
+            self.breaches, self.claim = self.breaches + 1, self.claim or IDLE_SHARE
+        if index == NOT_OWN and self.searches > 0:
+            return merit
+        return self.pass_to_python(index, serial, point, merit)
+
     def outputs(self) -> Vector | None:
         measurement, descent = self.board.measurement, self.descent
         if descent.table.shape[1] != 1 + len(measurement.constraints):
             descent.allocate(1 + len(measurement.constraints))
             self.end_search()
-        self.breaches += measurement.violation > 0.0
         if not measurement.is_fresh or self.merit == math.inf or measurement.violation == math.inf:
             return None
         outputs = np.empty(descent.table.shape[1])
@@ -50,4 +59,5 @@ class ConstraintMove(JacobianMove):
             has_slopes = not self.descent.is_flat
             self.replaces_bfgs = has_slopes and bool(self.descent.multipliers.any())
             may_bind = has_slopes and self.breaches > MANY_BREACHES * self.board.tickets.issued
-            self.claim = self.claim if self.replaces_bfgs or may_bind else IDLE_SHARE
+            if not (self.replaces_bfgs or may_bind):
+                self.claim = IDLE_SHARE if self.breaches else 0.0

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from driftswarm.compiler.callbacks import call_python
-from driftswarm.compiler.jit import kernel
+from driftswarm.compiler.jit import inline, kernel
 from driftswarm.compiler.lanes import copy, padded
 from driftswarm.compiler.struct import Address, Row, Vector
 from driftswarm.engine.merit import is_feasible
@@ -77,6 +77,10 @@ class JacobianMove(Move):
 
     @kernel
     def observe(self, index: int, serial: int, point: Row, merit: float) -> float:
+        return self.pass_to_python(index, serial, point, merit)
+
+    @inline
+    def pass_to_python(self, index: int, serial: int, point: Row, merit: float) -> float:
         copy(self.passed, point)
         self.index, self.serial, self.merit = index, serial, merit
         return call_python(self.python_observe_at)
