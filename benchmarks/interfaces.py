@@ -69,24 +69,23 @@ def processes():
 
 
 def cheap():
-    """A function is new to the first run of two, so that one starts its workers."""
+    """The time with two workers over that with one. Processes start only for a new function."""
     timing.print_heading("Objective", "Evaluations", "One worker", "Two, at first", "Two, again")
-    budgets = itertools.count()
-    for function, work, evaluations in itertools.product(
-        (compiled, plain), (0, 400), (20_000, 200_000)
-    ):
+    for work, evaluations in itertools.product((0, 400), (20_000, 1_000_000)):
+        for name, function in (("`njit`", compiled), ("Python", plain)):
+            count = evaluations // (10 if work else 1)
 
-        def run(workers, fresh=False, function=function, work=work, evaluations=evaluations):
-            args = (work + fresh * (1 + next(budgets) % 4),)
-            options = {"args": args, "max_evals": evaluations, "workers": workers, "rng": 0}
-            return ds.minimize(function, BOUNDS, **options).nfev
+            def run(workers, called=function, work=work, count=count):
+                options = {"args": (work,), "max_evals": count, "workers": workers, "rng": 0}
+                return ds.minimize(called, BOUNDS, **options).nfev
 
-        jobs = (lambda: run(1), lambda: run(2, True), lambda: run(2))
-        one, *two = timing.seconds_each(*jobs, repeats=3, clock=time.perf_counter)
-        name = "`njit`" if function is compiled else "Python"
-        timing.print_row(
-            name, f"{evaluations:,}", timing.show(one), *(f"{t / one:.2f}" for t in two)
-        )
+            def afresh(run=run, is_plain=function is plain):
+                tag = time.time()
+                return run(2, lambda x, turns: tag and plain(x, turns)) if is_plain else run(2)
+
+            jobs = (lambda run=run: run(1), afresh, lambda run=run: run(2))
+            one, *two = timing.seconds_each(*jobs, repeats=2, clock=time.perf_counter)
+            timing.print_row(name, f"{count:,}", timing.show(one), *(f"{t / one:.2f}" for t in two))
 
 
 def options():

@@ -18,6 +18,11 @@ class ShapeError(ValueError):
     """The objective's answer has the wrong shape, which is a fault of the program, not a point."""
 
 
+def detached(value: Any) -> Any:
+    """The objective may write into the same array or list at its next call."""
+    return copy.copy(value) if isinstance(value, _MUTABLE) else value
+
+
 class Outcome:
     """All that one evaluation tells.
 
@@ -36,8 +41,7 @@ class Outcome:
             self.violation += 0.0 if each <= 0.0 else each  # One that is NaN fails the trial.
         self.extras = extras
         for name, extra in extras.items():
-            if isinstance(extra, _MUTABLE):  # The objective may write into it at its next call.
-                extras[name] = copy.copy(extra)
+            extras[name] = detached(extra)
 
     def __repr__(self) -> str:
         named = ({"constraints": list(self.constraints)} if self.constraints else {}) | self.extras

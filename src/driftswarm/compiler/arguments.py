@@ -63,13 +63,17 @@ def compile_for(function: Callable[..., Any], *kinds: Any) -> None:
 
 # A call through a pointer, as to ctypes; a loop of `parallel=True`; a block of `objmode`.
 _LEAVES_ITS_THREAD = re.compile(r"\bcall [^@\n]* %[^\s(]+\(|@numba_parallel_for|cached_objmode")
+_WRAPPERS = ("_ZN7cpython", "cfunc.")
 
 
 @functools.lru_cache(maxsize=32)
 def is_reentrant(function: Callable[..., Any], *kinds: Any) -> bool:
     """Whether threads can share a user's function, if each has its own arguments."""
     compile_for(function, *kinds)
-    return not any(
-        each.objectmode or _LEAVES_ITS_THREAD.search(str(each.library._get_module_for_linking()))
-        for each in cast(Any, function).overloads.values()
+    overloads = cast(Any, function).overloads.values()
+    return not any(each.objectmode for each in overloads) and not any(
+        _LEAVES_ITS_THREAD.search(str(part))
+        for each in overloads
+        for part in each.library._get_module_for_linking().functions
+        if not part.name.startswith(_WRAPPERS)
     )

@@ -1,14 +1,14 @@
 """Cheap points, sent to a worker several at a time. Each is still called and timed alone."""
 
-import copy
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from driftswarm.outcome import Outcome
+from driftswarm.outcome import detached
 from driftswarm.parallel.finished import Finished
 
 GROUP_SECONDS = 0.004  # Some fifty times what a message costs.
+SENT_ALONE = 16  # At first, to learn what they cost.
 
 
 class _Failure(Finished):
@@ -20,7 +20,9 @@ class _Failure(Finished):
 
 def on_tasks(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """A task is its jobs' numbers and one argument, or a tuple of points."""
-    return lambda task: _each_of(function, x) if type(x := task[1]) is tuple else function(x)
+    return lambda task: (
+        _each_of(function, x) if type(x := task[1]) is tuple else detached(function(x))
+    )
 
 
 def _each_of(function: Callable[[Any], Any], points: Any) -> list[tuple[Any, ...]]:
@@ -29,12 +31,23 @@ def _each_of(function: Callable[[Any], Any], points: Any) -> list[tuple[Any, ...
     first = started = perf_counter()
     for point in points:
         try:
-            value = function(point)
+            value = detached(function(point))
         except Exception as error:
             return [*answers, _Failure(None, None, error, perf_counter() - started)]
-        if not isinstance(value, float | Outcome):  # It may write into the same array again.
-            value = copy.copy(value)
         answers.append((None, value, None, (now := perf_counter()) - started))
         if (started := now) > first + 4 * GROUP_SECONDS:
             break
     return answers
+
+
+class GroupSize:
+    """As many points as take `GROUP_SECONDS`, going by the latest trials."""
+
+    def __init__(self) -> None:
+        self._timed, self._seconds = 0, 0.0
+
+    def after(self, seconds_each: float, most: int) -> int:
+        self._timed += 1
+        self._seconds += (seconds_each - self._seconds) / min(self._timed, SENT_ALONE)
+        fitting = int(GROUP_SECONDS / max(self._seconds, GROUP_SECONDS / most))
+        return max(fitting, 1) if self._timed >= SENT_ALONE else 1

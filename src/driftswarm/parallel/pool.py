@@ -138,6 +138,11 @@ class Pool:
         """If the function is sent to our own processes, a hash of all that they get."""
         return getattr(self._backend, "identity", None)
 
+    @property
+    def deaths(self) -> int:
+        """Of our own processes, even if their tasks were then done by others."""
+        return getattr(self._backend, "deaths", 0)
+
     def run(self, tasks: Iterable[Any]) -> Iterator[Finished]:
         """Each task as it finishes. Tasks are drawn only as workers can take them.
 

@@ -58,6 +58,7 @@ class ProcessExecutor:
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
+        self.deaths = 0
         self._generation = 0  # Tasks of an earlier one were abandoned.
 
     def submit(self, task: Any) -> Future[Finished]:
@@ -99,7 +100,7 @@ class ProcessExecutor:
                 is_sound = finished is not None
                 return finished or timed_out(self._timeout or 0)
             except (EOFError, OSError):
-                seconds = time.perf_counter() - start
+                seconds, self.deaths = time.perf_counter() - start, self.deaths + 1
             finally:
                 status = self._release(worker, is_sound)
         error = WorkerDiedError(f"the worker process died twice on this task (exit code {status})")
@@ -152,6 +153,10 @@ class Processes(FutureBackend):
     @property
     def identity(self) -> int:
         return hash(self._executor.pickled)
+
+    @property
+    def deaths(self) -> int:
+        return self._executor.deaths
 
     def abandon(self) -> None:
         super().abandon()

@@ -17,7 +17,6 @@ class Answers:
     def __init__(self, function: Function, space: Space, skips_errors: bool) -> None:
         self._fit, self._space, self._skips_errors = function.fit, space, skips_errors
         self.first_error: str | None = None
-        self.has_lost_trials = False  # To a timeout, or to a worker's death.
 
     def of_point(self, returned: Any, error: BaseException | None) -> Answer:
         if error is not None:
@@ -45,7 +44,6 @@ class Answers:
         if not is_lost and (not is_skipped or is_fault(error)):
             raise error
         self.first_error = self.first_error or describe(error)
-        self.has_lost_trials |= is_lost
         return error
 
 

@@ -59,7 +59,7 @@ class Loops:
             before = scheduler.busy
             scheduler.step()
             busy = scheduler.busy - before
-        if sharing is not None and not scheduler.answers.has_lost_trials:
+        if sharing is not None and not self.workers.deaths:
             sharing.review(busy)
         return was_slow
 

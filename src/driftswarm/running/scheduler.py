@@ -4,6 +4,7 @@ import math
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
 import numpy as np
@@ -15,7 +16,7 @@ from driftswarm.engine.search import CHUNK_SECONDS
 from driftswarm.engine.trial import Trial
 from driftswarm.interrupts import Interrupts
 from driftswarm.parallel import Finished, Pool
-from driftswarm.parallel.groups import GROUP_SECONDS
+from driftswarm.parallel.groups import GroupSize
 from driftswarm.running.answers import Answer, Answers
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import Function
@@ -24,7 +25,7 @@ from driftswarm.running.options import Options
 
 PARTS_OF_A_BATCH = 8  # For an executor that does not show its size.
 FRUITLESS_ASKS = 100  # After so many batches without a new point, it waits for a running trial.
-TIMED_TRIALS, MOST_IN_A_GROUP = 16, 256  # The first are sent alone, to learn what they cost.
+MOST_IN_A_GROUP = 256
 IDLE_SHARE, IDLE_SECONDS = 0.25, 0.05  # Of the time, and in all: when idle workers are mentioned.
 
 
@@ -44,7 +45,8 @@ class Scheduler:
         self.pool, self._pauses = pool, options.callback is not None
         self.busy = 0.0  # The seconds of all trials.
         self._may_group = options.has_pool and options.timeout is None and not function.batch
-        self._group, self._timed, self._seconds_each = 1, 0, 0.0
+        self._may_group &= not isinstance(options.workers, ThreadPoolExecutor)
+        self._group, self._group_size = 1, GroupSize()
         could_overlap = search.search.has_tickets and options.workers != 1
         is_wanted = not options.is_seeded if options.asynchronous is None else options.asynchronous
         self.is_in_order = not (could_overlap and is_wanted)
@@ -157,11 +159,11 @@ class Scheduler:
         is_held_back = self._supply()
         # Every row of an objective's batch is told, so that workers do not change what is.
         while self._running:
-            started = perf_counter()
+            started, busy = perf_counter(), self.busy
             for finished in self.pool.wait():
                 self._collect(finished)
-            if is_held_back and self._mentions_idling and self._group == 1:
-                self.note_idling(perf_counter() - started)
+            if is_held_back and self._group == 1:
+                self.note_idling(min(perf_counter() - started, self.busy - busy))  # Not start-up.
             if not (self._batch and self.is_in_order):
                 break
         self._tell_in_order()
@@ -196,16 +198,13 @@ class Scheduler:
             points = np.concatenate([points, more])
         return points
 
-    def _fit_groups(self, seconds: float) -> None:
-        """Without order, they hold one batch between them, as more in flight would cost trials."""
-        self._timed += 1
-        self._seconds_each += (seconds - self._seconds_each) / min(self._timed, TIMED_TRIALS)
-        most = MOST_IN_A_GROUP
-        if not self.is_in_order:
-            most = math.ceil(self._search.search.state.batch_size / (self.pool.size or most))
-        fitting = int(GROUP_SECONDS / max(self._seconds_each, GROUP_SECONDS / most))
-        is_safe = self._timed >= TIMED_TRIALS and not self.answers.has_lost_trials
-        self._group = max(fitting, 1) if is_safe else 1
+    def _fit_groups(self, seconds_each: float) -> None:
+        """A file gets each trial as it finishes, and a worker's death repeats a whole group."""
+        most = 1 if self.listeners or self.pool.deaths else MOST_IN_A_GROUP
+        if not self.is_in_order:  # One batch between them, since more in flight costs trials.
+            share = self._search.search.state.batch_size / (self.pool.size or MOST_IN_A_GROUP)
+            most = min(most, math.ceil(share))
+        self._group = self._group_size.after(seconds_each, most)
 
     def _allowance(self) -> int:
         is_over = self._has_target and not self._record.is_noisy
@@ -291,10 +290,12 @@ class Scheduler:
 
     def note_idling(self, seconds: float) -> None:
         """Workers have waited for a batch to end."""
+        if not self._mentions_idling:
+            return
         self._idled += seconds
         is_too_many = (self.pool.size or 0) > self._search.search.state.batch_size
         is_long = self._idled > max(IDLE_SHARE * (perf_counter() - self._started), IDLE_SECONDS)
-        if self._mentions_idling and (is_too_many or is_long):
+        if is_too_many or is_long:
             self._mentions_idling = False
             print(
                 "driftswarm: workers are idle so that this rng always gives the same run; "

@@ -27,7 +27,7 @@ class Sharing:
         self.is_on = identity is not None and identity not in _cheap
         self.alone, self._shared = math.inf, _cheap.get(identity or 0, 0.0)
         self._retry_at = math.inf
-        self._is_starting = handover == PYTHON_HANDOVER  # The first timing has the start-up.
+        self._is_starting = handover > COMPILED_HANDOVER  # The first timing has the start-up.
         self.restart()
 
     def restart(self) -> None:
