@@ -85,7 +85,7 @@ def test_a_worker_compiles_the_objective_before_its_time_runs():
     function = Function(numba.njit(lambda x, shift: x[0] + shift), (2.0,), batch=False)
     arrived = pickle.loads(cloudpickle.dumps(function.of_point()))
     assert len(arrived.fun.signatures) == 1
-    assert arrived((0, np.ones(3))) == 3
+    assert arrived(np.ones(3)) == 3
     assert len(arrived.fun.signatures) == 1
 
 
