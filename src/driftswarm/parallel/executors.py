@@ -15,7 +15,7 @@ from driftswarm.parallel.calls import Call, SharedFunction, answer_of
 from driftswarm.parallel.finished import Finished
 from driftswarm.parallel.futures import LONGEST_WAIT, FutureBackend
 from driftswarm.parallel.pool import MAX_WORKERS
-from driftswarm.parallel.processes import ProcessExecutor
+from driftswarm.parallel.processes import Processes
 
 SHORTEST_WAIT = 1e-4
 FIRST_GUESS = 8  # Tasks in flight on an executor that shows neither its size nor its queue.
@@ -77,12 +77,26 @@ class UsersExecutor(FutureBackend):
         super().__init__(timeout)
         self._shared, self._executor = SharedFunction(function), executor
         self._size: int | None = getattr(executor, "_max_workers", None)
-        self._replacement: ProcessExecutor | None = None
+        self._replacement: Processes | None = None
         self._queue = _Queue()
 
     @property
     def size(self) -> int | None:
         return self._replacement.size if self._replacement else self._size
+
+    @property
+    def running(self) -> int:
+        return super().running + (self._replacement.running if self._replacement else 0)
+
+    def submit(self, task: Any) -> None:
+        if self._replacement is None:
+            with contextlib.suppress(BrokenProcessPool):
+                return super().submit(task)
+        return self._replaced().submit(task)
+
+    def wait(self) -> list[Finished]:
+        finished = super().wait()
+        return finished or (self._replacement.wait() if self._replacement else [])
 
     def abandon(self) -> None:
         super().abandon()
@@ -105,11 +119,7 @@ class UsersExecutor(FutureBackend):
         return self._queue.wait_seconds() if is_polling else LONGEST_WAIT
 
     def _start(self, task: Any) -> Future[Any]:
-        future: Future[Any] | None = None
-        if self._replacement is None:
-            with contextlib.suppress(BrokenProcessPool):
-                future = self._executor.submit(Call(self._shared, task, self._timeout))
-        future = future or self._replaced().submit(task)
+        future = self._executor.submit(Call(self._shared, task, self._timeout))
         self._queue.add(future)
         return future
 
@@ -127,12 +137,13 @@ class UsersExecutor(FutureBackend):
         self._queue.remove(future, finished.seconds if finished else 0.0)
         return finished
 
-    def _replaced(self) -> ProcessExecutor:
+    def _replaced(self) -> Processes:
         """A process pool is useless for ever once one of its workers has died."""
         if self._replacement is None:
             warnings.warn("the executor broke; going on in new processes", RuntimeWarning, 2)
             function = self._shared.function
-            self._replacement = ProcessExecutor(function, self._size or -1, self._timeout)
+            self._replacement = Processes(function, self._size or -1, self._timeout)
+            self._replacement.interrupts = self.interrupts
         return self._replacement
 
 

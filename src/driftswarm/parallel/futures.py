@@ -1,4 +1,4 @@
-"""The bookkeeping of tasks in flight, for every kind of worker."""
+"""The bookkeeping of tasks in flight, on an executor or a cluster."""
 
 import abc
 import queue

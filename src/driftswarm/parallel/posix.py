@@ -13,7 +13,6 @@ import socket
 import struct
 import subprocess
 import sys
-import threading
 from multiprocessing.connection import Connection
 
 import psutil
@@ -54,39 +53,36 @@ def _kill_group(pid: int) -> None:
 class Launcher:
     def __init__(self, count: int, environment: dict[str, str]) -> None:
         _allow_descriptors(count)
-        self._environment, self._lock = environment, threading.Lock()
+        self._environment = environment
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._pids: set[int] = set()
 
     def start(self) -> tuple[int, Connection]:
-        with self._lock:
-            near, far = socket.socketpair()
-            with near, far:
-                near.setblocking(True)  # Whatever socket.setdefaulttimeout says.
-                far.setblocking(True)
-                pid = self._ask(_START, far.fileno()) or self._ask(_START, far.fileno())
-                if pid is None:
-                    raise RuntimeError("a worker process could not be started")
-                if pid < 0:
-                    raise OSError(-pid, f"a worker could not be started: {os.strerror(-pid)}")
-                self._pids.add(pid)
-                return pid, Connection(near.detach())
+        near, far = socket.socketpair()
+        with near, far:
+            near.setblocking(True)  # Whatever socket.setdefaulttimeout says.
+            far.setblocking(True)
+            pid = self._ask(_START, far.fileno()) or self._ask(_START, far.fileno())
+            if pid is None:
+                raise RuntimeError("a worker process could not be started")
+            if pid < 0:
+                raise OSError(-pid, f"a worker could not be started: {os.strerror(-pid)}")
+            self._pids.add(pid)
+            return pid, Connection(near.detach())
 
     def kill(self, *pids: int) -> int | None:
         """End workers and their children. Returns the last one's exit code, if that is known."""
-        with self._lock:
-            strays, status = descendants(self._pids.intersection(pids)), None
-            try:
-                for pid in pids:
-                    status = self._ask(pid) if pid in self._pids else None
-                    self._pids.discard(pid)
-            finally:
-                kill(strays)
-            return status
+        strays, status = descendants(self._pids.intersection(pids)), None
+        try:
+            for pid in pids:
+                status = self._ask(pid) if pid in self._pids else None
+                self._pids.discard(pid)
+        finally:
+            kill(strays)
+        return status
 
     def close(self) -> None:
-        with self._lock:
-            self._end_supervisor()
+        self._end_supervisor()
 
     def _ask(self, request: int, *descriptors: int) -> int | None:
         """None if the supervisor has died. The next request starts another."""

@@ -18,12 +18,12 @@ assert sys.platform == "win32"
 
 class Launcher:
     def __init__(self, count: int, environment: dict[str, str]) -> None:
-        self._environment, self._lock = environment, threading.Lock()
+        self._environment = environment
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
     def start(self) -> tuple[int, Any]:
         near, far = multiprocessing.connection.Pipe()
-        with far, self._lock:
+        with far:
             os.set_handle_inheritable(far.fileno(), True)
             process = subprocess.Popen(
                 python_command(__name__, "work", far.fileno(), os.getpid()),
@@ -37,13 +37,12 @@ class Launcher:
 
     def kill(self, *pids: int) -> int | None:
         """End workers and their children. Returns the last one's exit code, if that is known."""
-        with self._lock:
-            processes = [self._processes.pop(pid) for pid in pids if pid in self._processes]
-            children = descendants(process.pid for process in processes)
-            for process in processes:
-                process.kill()
-            kill(children)
-            statuses = [process.wait() for process in processes]
+        processes = [self._processes.pop(pid) for pid in pids if pid in self._processes]
+        children = descendants(process.pid for process in processes)
+        for process in processes:
+            process.kill()
+        kill(children)
+        statuses = [process.wait() for process in processes]
         return statuses[-1] if statuses else None
 
     def close(self) -> None:

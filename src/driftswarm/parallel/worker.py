@@ -1,11 +1,16 @@
 """What one of our own worker processes does."""
 
 import contextlib
+import os
 import pickle
+import select
 import sys
+import time
 from multiprocessing.connection import Connection
 
 from driftswarm.parallel.calls import packed, timed_call
+
+AWAKE_SECONDS = 0.002
 
 
 def python_command(module: str, function: str, *arguments: int) -> list[str]:
@@ -24,9 +29,19 @@ def _flush_output() -> None:
             stream.flush()
 
 
+def _stay_awake(connection: Connection) -> None:
+    """A core that has gone idle takes longer to wake than the next task does to come."""
+    if sys.platform == "linux":
+        poller, end = select.poll(), time.perf_counter() + AWAKE_SECONDS
+        poller.register(connection, select.POLLIN)
+        while not poller.poll(0) and time.perf_counter() < end:
+            os.sched_yield()
+
+
 def serve(connection: Connection) -> None:
     """Load the function, then answer tasks until an empty message comes."""
     with contextlib.suppress(EOFError, OSError):
+        connection.send_bytes(b"")  # A large function would block the owner until now.
         sys.path[:], sys.argv[:], pickled, is_timed = connection.recv()
         loaded = timed_call(pickle.loads, pickled)
         del pickled
@@ -39,3 +54,4 @@ def serve(connection: Connection) -> None:
                 finished = timed_call(loaded.value, finished.value)
             _flush_output()
             connection.send_bytes(packed(finished))
+            _stay_awake(connection)
