@@ -65,7 +65,7 @@ def threads():
 
 
 def processes():
-    gains("Python, 5 s", plain, (1e-4, 5e-4, 2e-3), 5.0, 1)
+    gains("Python, 5 s", plain, (1e-4, 5e-4, 2e-3), 5.0, 2)
 
 
 def cheap():

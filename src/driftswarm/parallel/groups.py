@@ -18,11 +18,14 @@ class _Failure(Finished):
         return unpacked, (packed(self),)
 
 
-def on_tasks(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A task is its jobs' numbers and one argument, or a tuple of points."""
-    return lambda task: (
-        _each_of(function, x) if type(x := task[1]) is tuple else detached(function(x))
-    )
+def on_tasks(function: Callable[[Any], Any], takes_batches: bool) -> Callable[[Any], Any]:
+    """A task is its jobs' numbers, and their point or points."""
+
+    def called(task: Any) -> Any:
+        jobs, x = task
+        return detached(function(x)) if takes_batches or len(jobs) == 1 else _each_of(function, x)
+
+    return called
 
 
 def _each_of(function: Callable[[Any], Any], points: Any) -> list[tuple[Any, ...]]:

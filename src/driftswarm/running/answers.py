@@ -19,6 +19,8 @@ class Answers:
         self.first_error: str | None = None
 
     def of_point(self, returned: Any, error: BaseException | None) -> Answer:
+        if type(returned) is float and self._fit is None:
+            return returned
         if error is not None:
             return self.tolerated(error)
         try:

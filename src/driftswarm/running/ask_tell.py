@@ -159,6 +159,10 @@ class AskTell:
         entries: list[int] = found.tolist()
         return entries
 
+    def entry_of(self, variables: Vector) -> int:
+        self._match(variables[None], found := self.dispatcher.found)
+        return int(found.item(0))
+
     def tell(self, entry: int, trial: Trial, is_moved: bool = False) -> None:
         """With `is_moved`, the trial was made at another point than the entry's."""
         if trial.constraints:

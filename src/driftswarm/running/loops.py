@@ -11,6 +11,7 @@ from driftswarm.running.function import Function
 from driftswarm.running.limits import Limits
 from driftswarm.running.options import Options
 from driftswarm.running.scheduler import Scheduler
+from driftswarm.running.serial import step_serially
 from driftswarm.running.sharing import COMPILED_HANDOVER, PYTHON_HANDOVER, Sharing
 
 if TYPE_CHECKING:
@@ -26,15 +27,14 @@ class Loops:
         self._function, self._search, self._limits = function, search, limits
         on_threads = options.has_own_workers and function.suits_threads(search.space)
         called = function.for_threads() if on_threads else function.of_point()
-        self.workers = Pool(
-            on_tasks(called), options.workers, options.timeout, on_threads=on_threads
-        )
+        tasks, self._pauses = on_tasks(called, function.batch), options.callback is not None
+        self.workers = Pool(tasks, options.workers, options.timeout, on_threads=on_threads)
         self.scheduler = Scheduler(function, search, limits, options, self.workers)
         self._compiled = CompiledLoop(function, search, limits, options, self.scheduler, is_saved)
-        needs_python = is_saved or options.callback is not None or search.method.has_own_generator
+        needs_python = is_saved or self._pauses or search.method.has_own_generator
         self._is_threaded = on_threads and self._compiled.is_whole and not needs_python
         self._sharing: Sharing | None = None
-        self._here = Pool(on_tasks(function.of_point())) if options.has_pool else self.workers
+        self._here = Pool(on_tasks(function.of_point(), function.batch))
         if options.has_own_workers:
             handover = COMPILED_HANDOVER if self._is_threaded else PYTHON_HANDOVER
             self._sharing = Sharing(search.record, handover, self.workers.identity)
@@ -52,7 +52,7 @@ class Loops:
             compiled.step()
             was_slow = compiled.was_slow
         elif is_idle and not (self._is_shared or self._function.batch):
-            scheduler.step_here()
+            step_serially(self._function, self._search, self._limits, scheduler, self._pauses)
         elif is_idle and self._is_shared and self._is_threaded:
             busy = self._on_threads()
         else:
@@ -65,7 +65,7 @@ class Loops:
 
     def _on_threads(self) -> float:
         nfev = self._search.record.nfev
-        self.scheduler.note_idling(0.0)
+        self.scheduler.idling.add(0.0, self.workers.size)
         seconds = self._threaded.step(self._seconds_each)
         self._seconds_each = seconds / max(self._search.record.nfev - nfev, 1)
         return seconds

@@ -1,7 +1,6 @@
 """The loop in Python: it keeps the workers supplied, and passes each trial to all who want it."""
 
 import math
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,6 @@ import numpy as np
 from driftswarm.compiler.struct import Matrix, Vector
 from driftswarm.engine.in_flight import OPEN
 from driftswarm.engine.merit import merit_of
-from driftswarm.engine.search import CHUNK_SECONDS
 from driftswarm.engine.trial import Trial
 from driftswarm.interrupts import Interrupts
 from driftswarm.parallel import Finished, Pool
@@ -20,13 +18,13 @@ from driftswarm.parallel.groups import GroupSize
 from driftswarm.running.answers import Answer, Answers
 from driftswarm.running.ask_tell import AskTell
 from driftswarm.running.function import Function
+from driftswarm.running.idling import Idling
 from driftswarm.running.limits import Limits
 from driftswarm.running.options import Options
 
 PARTS_OF_A_BATCH = 8  # For an executor that does not show its size.
 FRUITLESS_ASKS = 100  # After so many batches without a new point, it waits for a running trial.
 MOST_IN_A_GROUP = 256
-IDLE_SHARE, IDLE_SECONDS = 0.25, 0.05  # Of the time, and in all: when idle workers are mentioned.
 
 
 class Scheduler:
@@ -41,8 +39,7 @@ class Scheduler:
         self._search, self._limits, self._batch = search, limits, function.batch
         self._record, self._fit = search.record, function.fit
         self.answers = Answers(function, search.space, options.skips)
-        self._call, self._point = function.of_point(), search.space.point
-        self.pool, self._pauses = pool, options.callback is not None
+        self.pool = pool
         self.busy = 0.0  # The seconds of all trials.
         self._may_group = options.has_pool and options.timeout is None and not function.batch
         self._may_group &= not isinstance(options.workers, ThreadPoolExecutor)
@@ -50,7 +47,8 @@ class Scheduler:
         could_overlap = search.search.has_tickets and options.workers != 1
         is_wanted = not options.is_seeded if options.asynchronous is None else options.asynchronous
         self.is_in_order = not (could_overlap and is_wanted)
-        self._mentions_idling = could_overlap and options.asynchronous is None and not is_wanted
+        is_for_rng = could_overlap and options.asynchronous is None and not is_wanted
+        self.idling = Idling(search.search.state.batch_size if is_for_rng else None)
         self.interrupts = Interrupts()
         self.listeners: list[Callable[[Trial], None]] = []
         # Both go by a job's number. In order, that is the trial's too.
@@ -61,7 +59,6 @@ class Scheduler:
         self._last_recovered = 0  # The greatest of their numbers.
         self._adopted: deque[tuple[Answer, float]] = deque()
         self._has_target = False
-        self._started, self._idled = perf_counter(), 0.0
 
     @property
     def is_waiting(self) -> bool:
@@ -125,35 +122,6 @@ class Scheduler:
             for finished in self.pool.wait():
                 self._collect(finished)
 
-    def step_here(self) -> None:
-        """With no trial under way, make one after another in this thread, for about 50 ms."""
-        search, record, interrupts = self._search, self._record, self.interrupts
-        driver, listeners = search.driver, self.listeners
-        batches, driver.until = driver.batches, self._limits.evaluations
-        deadline = min(self._limits.deadline, perf_counter() + CHUNK_SECONDS)
-        with interrupts:  # A move written in Python could be split.
-            points = search.ask(1, False)
-        while len(points):
-            point, returned, raised = self._point(variables := points[0]), None, None
-            started = perf_counter()
-            try:
-                returned = self._call(point)
-            except Exception as error:
-                raised = error
-            now, number = perf_counter(), record.nfev + 1
-            if type(returned) is not float or self._fit is not None:
-                returned = self.answers.of_point(returned, raised)
-            trial = Trial.of(number, variables, returned, now - started)
-            with interrupts:
-                for listener in listeners:
-                    listener(trial)
-                search.tell(0, trial)
-                if number >= driver.until or now >= deadline:
-                    return
-                if (self._pauses and driver.batches != batches) or search.is_exhausted():
-                    return
-                points = search.ask(1, False)
-
     def step(self) -> None:
         """Supply the workers, and wait for at least one trial."""
         is_held_back = self._supply()
@@ -163,7 +131,8 @@ class Scheduler:
             for finished in self.pool.wait():
                 self._collect(finished)
             if is_held_back and self._group == 1:
-                self.note_idling(min(perf_counter() - started, self.busy - busy))  # Not start-up.
+                waited = min(perf_counter() - started, self.busy - busy)  # Without start-up.
+                self.idling.add(waited, self.pool.size)
             if not (self._batch and self.is_in_order):
                 break
         self._tell_in_order()
@@ -193,8 +162,8 @@ class Scheduler:
             return search.ask(allowance if self._batch else 1, overlaps)
         if self.is_in_order:
             return search.ask(min(self._group * (self.pool.size or 1), allowance), False)
-        points, wanted = search.ask(1, True), min(self._group, allowance)
-        while len(points) < wanted and len(more := search.ask(wanted - len(points), True)):
+        points = search.ask(wanted := min(self._group, allowance), True)
+        while 0 < len(points) < wanted and len(more := search.ask(wanted - len(points), True)):
             points = np.concatenate([points, more])
         return points
 
@@ -230,10 +199,8 @@ class Scheduler:
 
     def _send(self, jobs: list[int]) -> None:
         space, running = self._search.space, self._running
-        if self._batch:
+        if self._batch or len(jobs) > 1:
             self.pool.submit((jobs, space.points(np.array([running[job] for job in jobs]))))
-        elif len(jobs) > 1:
-            self.pool.submit((jobs, tuple(space.point(running[job]) for job in jobs)))
         else:
             self.pool.submit((jobs, space.point(running[jobs[0]])))
 
@@ -285,23 +252,7 @@ class Scheduler:
             self._recovered.clear()
 
     def _tell(self, trial: Trial) -> None:
-        (entry,) = self._search.match(trial.variables[None])
-        self._search.tell(entry, trial)
-
-    def note_idling(self, seconds: float) -> None:
-        """Workers have waited for a batch to end."""
-        if not self._mentions_idling:
-            return
-        self._idled += seconds
-        is_too_many = (self.pool.size or 0) > self._search.search.state.batch_size
-        is_long = self._idled > max(IDLE_SHARE * (perf_counter() - self._started), IDLE_SECONDS)
-        if is_too_many or is_long:
-            self._mentions_idling = False
-            print(
-                "driftswarm: workers are idle so that this rng always gives the same run; "
-                "asynchronous=True (--asynchronous) keeps them busy.",
-                file=sys.stderr,
-            )
+        self._search.tell(self._search.entry_of(trial.variables), trial)
 
 
 def _key(number: int, variables: Vector) -> bytes:

@@ -4,10 +4,11 @@ import math
 from time import perf_counter
 
 from driftswarm.engine.record import Record
+from driftswarm.engine.search import CHUNK_SECONDS
 
 # Seconds. An evaluation that takes less is not worth handing over in compiled code, or in Python.
 COMPILED_HANDOVER, PYTHON_HANDOVER = 3e-6, 3e-5
-COSTLY = 1e-3  # From here on, handing over costs too little to give up the workers' isolation.
+COSTLY = 2e-4  # From here on, handing over costs too little to give up the workers' isolation.
 LEAST_TRIALS, LEAST_SECONDS = 500, 1e-3  # That are timed with workers, and without.
 RETRY_AFTER = 40  # Times as long as the workers' last try, which other work may have slowed.
 MOST_REMEMBERED = 1000
@@ -26,7 +27,9 @@ class Sharing:
         self._record, self._handover, self._identity = record, handover, identity
         self.is_on = identity is not None and identity not in _cheap
         self.alone, self._shared = math.inf, _cheap.get(identity or 0, 0.0)
-        self._retry_at = math.inf
+        self._retry_at = perf_counter() + RETRY_AFTER * max(
+            LEAST_TRIALS * self._shared, CHUNK_SECONDS
+        )
         self._is_starting = handover > COMPILED_HANDOVER  # The first timing has the start-up.
         self.restart()
 
@@ -52,7 +55,7 @@ class Sharing:
 
     def _judge_workers(self, shared: float, busy: float) -> None:
         self._shared = shared
-        self.is_on = shared > COSTLY or min(self.alone, busy) > max(shared, self._handover)
+        self.is_on = busy > COSTLY or min(self.alone, busy) > max(shared, self._handover)
         if self._identity is not None:
             _cheap.pop(self._identity, None)
             if not self.is_on and len(_cheap) < MOST_REMEMBERED:
