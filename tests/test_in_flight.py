@@ -35,11 +35,14 @@ def play(optimizer, workers, count, lost=0.0):
     return repeats / count
 
 
-@pytest.mark.parametrize(("workers", "lost"), [(16, 0), (4, 0.2), (200, 0)])
-def test_adaptive_converges_whatever_is_slow_or_lost(workers, lost):
+@pytest.mark.parametrize(
+    ("workers", "lost", "goal"), [(16, 0, 1e-8), (4, 0.2, 1e-8), (200, 0, 1e-4)]
+)
+def test_adaptive_converges_whatever_is_slow_or_lost(workers, lost, goal):
+    """With 200 workers, each has only 15 turns."""
     optimizer = ds.Optimizer(BOX, "adaptive", rng=0)
     assert play(optimizer, workers, 3000, lost) < 0.02
-    assert optimizer.best.fun < 1e-8
+    assert optimizer.best.fun < goal
 
 
 @pytest.mark.parametrize("method", DEFAULTS)

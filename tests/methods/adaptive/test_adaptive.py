@@ -159,3 +159,15 @@ def test_a_plateau_beside_a_wall_is_not_probed_for_ever(function):
     result = ds.minimize(function, [(-1, 1)] * 8, x0=[1, 0, 0.3, -1] * 2, max_evals=1500, rng=0)
     points = np.column_stack([result.trials[f"x{i}"] for i in range(8)])
     assert len(np.unique(points, axis=0)) > 1400
+
+
+def test_a_very_narrow_bending_valley_is_followed():
+    def valley(x):
+        return 1e8 * (x[1] - x[0] ** 2) ** 2 + (x[0] - 1) ** 2
+
+    assert ds.minimize(valley, [(-5, 5)] * 2, x0=[-2, 4], max_evals=3000, rng=0).fun < 1e-8
+
+
+def test_the_tip_of_a_cone_is_reached_among_many_variables():
+    problem = ds.problems.make_problem("ackley", dim=1000, moved=True, rng=1)
+    assert ds.minimize(problem, problem.bounds, max_evals=500_000, target=1e-9, rng=1).success

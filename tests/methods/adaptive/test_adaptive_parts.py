@@ -22,6 +22,7 @@ from driftswarm.methods.adaptive.coordinates import JUMP, Coordinates
 from driftswarm.methods.adaptive.line_search import LineSearch
 from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import NO_SLOT, PipelinedBFGS
+from driftswarm.methods.adaptive.ravine import LEAP, RETURN, STAY, Ravine
 from driftswarm.methods.adaptive.tickets import Tickets
 from driftswarm.parts.algebra import rank
 from driftswarm.parts.cma_es import CMAES
@@ -222,3 +223,21 @@ def test_the_roulette_passes_over_closed_moves():
     counts = np.bincount([automaton.choose() for _ in range(4000)])
     assert counts[BFGS_MOVE] == 0
     assert counts / 4000 == pytest.approx([0.872, 0, 0, 0.128], abs=0.025)
+
+
+def test_a_leap_follows_the_bend_of_the_valley_and_is_cut_if_it_fails():
+    ravine, place = Ravine.of(2), padded(2)
+    actions = []
+    for leg, angle in enumerate((0.0, 0.1, 0.2)):
+        place[:] = np.cos(angle), np.sin(angle)
+        actions.append(ravine.end_leg(6 * leg, place, 10.0 - leg))
+    assert actions == [STAY, STAY, LEAP]
+    np.testing.assert_allclose(ravine.landing, [np.cos(0.3), np.sin(0.3)], atol=1.1e-3)  # 0.1 ** 3
+    assert (ravine.end_leg(18, place, 8.5), ravine.reach) == (RETURN, 0.3)
+
+
+def test_a_run_that_converges_does_not_leap():
+    ravine, place = Ravine.of(2), padded(2)
+    for leg in range(6):
+        place[:] = 0.1**leg
+        assert ravine.end_leg(6 * leg, place, 0.01**leg) == STAY

@@ -34,6 +34,9 @@ MOST_GAIN = 2.0  # A line search first tries for at most this many times the lat
 # BFGS is slow to learn that it has overrated a curvature. So when a step finds less than it
 # expected, the other directions lengthen too, the more the longer ago they were stepped along.
 SELF_SCALING, LEAST_CURVATURE = 1.5, 0.01
+# It is as slow to learn that it has underrated them all, as near the tip of a cone. So after so
+# many steps in a row that gain less than this share of their promise, it measures them again.
+MOST_OVERSHOTS, OVERSHOT = 6, 0.05
 INFLECTED = 0.25  # The curvature that is assumed after a step that found none.
 COUPLED = 0.5  # If the first step gains less than this share of its promise, so are the variables.
 # A step is a setback if it gains less than this share of what was expected, or less than this share
@@ -73,6 +76,7 @@ class BFGS(Struct):
     pace: float = math.inf  # and the larger of the last two.
     recent_gain: float = 0.0  # The largest of all, faded.
     strikes: int = 0
+    overshots: int = 0
 
     @staticmethod
     def fields(box: Box, axes: Ints) -> dict[str, Any]:
@@ -87,7 +91,7 @@ class BFGS(Struct):
         self.directions.reset(self.origin)
         self.value, self.gain, self.pace, self.stride = value, math.inf, math.inf, 0.0
         self.is_central, self.is_rough, self.recent_gain = True, False, 0.0
-        self.steps = self.updates = self.strikes = 0
+        self.steps = self.updates = self.strikes = self.overshots = 0
         self.plan_probes(1.0)
 
     @inline
@@ -234,6 +238,8 @@ class BFGS(Struct):
         self.value, self.steps = line.values[best], self.steps + 1
         if self.steps == 1 and gain < COUPLED * promise:
             directions.even_out(self.origin)
+        has_overshot = gain < OVERSHOT * promise and not self.is_central
+        self.overshots = self.overshots + 1 if has_overshot else 0
         is_held = directions.hold(self.origin) and best > 0
         self.stride = 0.0 if is_held or stride > line.first_wall or self.steps == 1 else stride
         expected = promise if self.is_central and self.steps > 1 else min(promise, self.gain)
@@ -260,6 +266,6 @@ class BFGS(Struct):
 
     @kernel
     def probe_again(self) -> None:
-        self.is_central = self.is_rough or self.is_lavish
+        self.is_central = self.is_rough or self.is_lavish or self.overshots >= MOST_OVERSHOTS
         probe = (WIDE_PROBE if self.is_central else SHORT_PROBE) * math.sqrt(self.gain)
         self.plan_probes(max(probe, math.sqrt(12 * rounding(self.value))))

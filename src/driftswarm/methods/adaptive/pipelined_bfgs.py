@@ -12,6 +12,7 @@ from driftswarm.methods.adaptive.bfgs import BFGS
 from driftswarm.methods.adaptive.tickets import Tickets
 
 NO_SLOT = -1
+LEAP_PROBE = 0.01  # Per square root of the expected gain, as the other probes are.
 VARIANTS, SHORTENING = 8, 0.06  # Each stand-in for a slow point lies this much nearer.
 
 
@@ -40,6 +41,16 @@ class PipelinedBFGS(BFGS):
     @inline
     def follow(self, point: Row, value: float) -> None:
         self.move_to(point, value)
+        self.open_slots()
+
+    @inline
+    def leap(self, point: Row, value: float, gain: float) -> None:
+        """Go on with the same directions, expecting such a gain. `value` may be infinite."""
+        self.shift(point, 0.0, point, self.origin)
+        self.directions.hold(self.origin)
+        self.value, self.stride, self.gain, self.recent_gain = value, 0.0, gain, gain
+        self.is_rough, self.strikes, self.is_central = False, 0, True
+        self.plan_probes(LEAP_PROBE * math.sqrt(gain))
         self.open_slots()
 
     @inline

@@ -18,6 +18,7 @@ from driftswarm.methods.adaptive.move import Blackboard
 from driftswarm.methods.adaptive.pipelined_bfgs import PipelinedBFGS
 from driftswarm.methods.adaptive.pipelined_cma_es import PipelinedCMAES
 from driftswarm.methods.adaptive.quadratic_model import QuadraticModel
+from driftswarm.methods.adaptive.ravine import Ravine
 from driftswarm.methods.adaptive.state import AdaptiveState
 from driftswarm.methods.adaptive.tickets import Round, Tickets
 
@@ -42,7 +43,7 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
     )
     cma = PipelinedCMAES.with_tickets(box, rng, MAX_POPULATION + particles, tickets)
     coordinates = Coordinates.within(box, rng, task.steps, particles)
-    jacobian = jacobian_move(task, board, particles)
+    jacobian = jacobian_move(task, board)
     return AdaptiveState(
         **fields,
         automaton=PursuitAutomaton.of_kind(steering, rng, task.steps),
@@ -59,6 +60,7 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
         local_runs=LocalRuns(
             board=board,
             bfgs=PipelinedBFGS.within(box, reals, tickets),
+            ravine=Ravine.of(dim),
             coordinates=coordinates,
             round=Round(tickets=tickets),
             start=padded(dim),
@@ -66,7 +68,7 @@ def exact_search(task: Task, particles: int | None, steering: str) -> AdaptiveSt
         coordinates=coordinates,
         bisection=Bisection.along(board, reals),
         jacobian=jacobian,
-        mixed=mixed_move(task, board, particles),
+        mixed=mixed_move(task, board),
         guess=guess,
         is_guided=task.x0 is not None,
         warm_width=_width(task.earlier),

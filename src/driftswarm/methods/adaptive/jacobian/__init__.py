@@ -8,7 +8,7 @@ from driftswarm.methods.adaptive.move import Blackboard, Move
 MAX_VARIABLES = 1000  # The cost of a step grows as the cube.
 
 
-def jacobian_move(task: Task, board: Blackboard, batch_size: int) -> Move:
+def jacobian_move(task: Task, board: Blackboard) -> Move:
     """The first outcome that has constraints makes it active, if it has a `name`."""
     codec = task.codec
     if task.box.dim > MAX_VARIABLES or (codec.is_whole | (codec.low == codec.high)).all():
