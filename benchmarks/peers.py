@@ -61,7 +61,8 @@ def pygmo_batch(function, dim, particles, evaluations):
     return _pygmo_job(Problem(), algorithm, particles)
 
 
-def evosax_jitted(function, dim, particles, evaluations):
+def evosax_jitted(function, dim, particles, evaluations, same_work=False):
+    """Its PSO draws two numbers for a whole particle, and has no walls or limit of speed."""
     import jax
     import jax.numpy as jnp
     from evosax.algorithms import PSO
@@ -76,7 +77,18 @@ def evosax_jitted(function, dim, particles, evaluations):
         return sphere(x) / 4000 - waves + 1
 
     objective, reach = {"sphere": (sphere, 100), "griewank": (griewank, 600)}[function]
-    swarm = PSO(population_size=particles, solution=jnp.zeros(dim))
+
+    class SameWork(PSO):
+        def _ask(self, key, state, params):
+            x, bests = state.population, state.population_best
+            own, social = PULL * jax.random.uniform(key, (2, *x.shape))
+            leader = bests[jnp.argmin(state.fitness_best)]
+            velocity = INERTIA * state.velocity + own * (bests - x) + social * (leader - x)
+            velocity = jnp.clip(velocity, -reach / 10, reach / 10)
+            held = jnp.clip(x + velocity, -reach, reach)
+            return held, state.replace(velocity=jnp.where(held == x + velocity, velocity, 0.0))
+
+    swarm = (SameWork if same_work else PSO)(population_size=particles, solution=jnp.zeros(dim))
     weights = {"inertia_coeff": INERTIA, "cognitive_coeff": PULL, "social_coeff": PULL}
     parameters, generations = swarm.default_params.replace(**weights), evaluations // particles
 

@@ -5,10 +5,12 @@ from timing import hardware, print_heading, print_row, seconds_each, show, use_o
 use_one_core()
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -80,10 +82,15 @@ def static():
 
 
 def jax():
-    for name, target in (("sphere", 2), ("griewank", 5)):
+    for name, same_work, target in (
+        ("sphere", False, 2),
+        ("sphere", True, 2),
+        ("griewank", False, 5),
+    ):
         ours = built_in(make_problem(name, dim=150), "pso", 150_000)
-        theirs = peers.evosax_jitted(name, 150, 150, 150_000)
-        compare(f"`pso`, {name.title()} 150-D", ours, "evosax, jitted", theirs, target)
+        theirs = peers.evosax_jitted(name, 150, 150, 150_000, same_work)
+        peer = "evosax, with the same work" if same_work else "evosax, jitted"
+        compare(f"`pso`, {name.title()} 150-D", ours, peer, theirs, target)
 
 
 def dynamic():
@@ -153,13 +160,15 @@ def startup():
             subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
             return 1
 
-        started = time.perf_counter()
-        process(FIRST_RUN)
-        cold = time.perf_counter() - started
+        def afresh():
+            shutil.rmtree(Path(folder, "driftswarm"), ignore_errors=True)
+            return process(FIRST_RUN)
+
+        (cold,) = seconds_each(afresh, repeats=2, clock=time.perf_counter)
         jobs = (lambda: process(FIRST_RUN), lambda: process(peers.PYSWARMS_FIRST_RUN))
         ours, theirs = seconds_each(*jobs, clock=time.perf_counter)
     report("A whole process with a tiny `minimize`", ours, "PySwarms", theirs, 1 / 1.5)
-    report("The same at the very first use", cold, "a fixed limit", 15.0, 1)
+    report("The same at the very first use", cold, "a fixed limit", 6.0, 1)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ class Trials(Struct):
             violations=np.zeros(rows),
             seconds=np.empty(rows),
         )
-        vars(trials)["notes"] = {}
+        vars(trials).update(notes={}, times=[])
         return trials
 
     @property
@@ -111,6 +111,8 @@ class Trials(Struct):
                 again.variables[:count],
                 again.numbers[:count],
             )
+            for rows, seconds in vars(self).pop("times"):
+                self.seconds[rows] = seconds
             self.deferred = 0
             del vars(self)["replay"]
 
@@ -135,7 +137,10 @@ class Trials(Struct):
     def share_time(self, first_row: int, after: int, seconds: float) -> None:
         """Each trial since number `after`, of which the first went to that row, took so long."""
         head = self.head
-        self.seconds[first_row : self.lasting] = seconds
+        if not self.deferred:
+            self.seconds[first_row : self.lasting] = seconds
+        elif first_row < head:  # Touching fresh memory would cost the quickest runs a twentieth.
+            vars(self)["times"].append((slice(first_row, self.lasting), seconds))
         if self.has_wrapped or self.at > head:
             self.seconds[head:][self.numbers[head:] > after] = seconds
 
