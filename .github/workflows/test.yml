@@ -23,6 +23,7 @@ jobs:
         python: ["3.13"]
         include:
           - { os: ubuntu-latest, python: "3.11" }
+          - { os: ubuntu-latest, python: "3.15" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:

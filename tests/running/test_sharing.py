@@ -230,3 +230,15 @@ def test_an_error_in_a_group_travels_as_itself():
         ds.minimize(fragile, BOX, method=ds.PSO(particles=40), max_evals=900, workers=2, rng=0)
     assert "in fragile" in str(caught.value.__cause__)
     assert caught.value.result.nfev > 40
+
+
+@pytest.mark.parametrize(
+    "options", [{"workers": 2, "asynchronous": True}, {"method": "pso", "noisy": True}]
+)
+def test_a_large_table_has_the_points_that_were_tried(options):
+    """The quickest runs find their points by a replay, which holds only for the plain loop."""
+    bounds = [(-5, 5)] * 300
+    result = ds.minimize(
+        lambda x: x[:, 7] ** 2, bounds, batch=True, max_evals=1000, rng=0, **options
+    )
+    np.testing.assert_array_equal(result.trials["fun"], result.trials["x7"] ** 2)

@@ -90,7 +90,6 @@ class Scheduler:
 
     def adopt(self, answers: Iterable[Answer], seconds: float) -> None:
         """These answer the next points. The compiled loop met them, and takes only numbers."""
-        self._search.trials.write_points()
         self._adopted.extend((answer, seconds) for answer in answers)
 
     def tell_waiting(self) -> None:
@@ -180,6 +179,7 @@ class Scheduler:
         return 0 if is_over else self._limits.evaluations - self._last_job
 
     def _submit(self, points: Matrix) -> None:
+        self._search.trials.write_points()  # A replay would not visit these.
         jobs = []
         for variables in points:
             job = self._last_job = self._last_job + 1
