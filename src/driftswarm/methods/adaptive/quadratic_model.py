@@ -17,6 +17,7 @@ from driftswarm.compiler.lanes import padded
 from driftswarm.compiler.lazy import lazy
 from driftswarm.compiler.struct import Address, Matrix, Row, Rows, Struct, Vector
 from driftswarm.engine.merit import is_feasible
+from driftswarm.methods.adaptive.reshaping import reshape, stretched
 from driftswarm.parts.cma_es import CMAES, MAX_WIDTH
 from driftswarm.parts.folding import unfold
 
@@ -108,10 +109,8 @@ def _guide(cma: CMAES, points: Matrix, values: Vector) -> float:
             step = -axes @ (gradient @ axes / curvatures)
             radii = np.sqrt(np.mean(step**2))
             centre = cma.centre + cma.scale * min(1.0, LONGEST_STEP / radii) * step @ cma.shape
-            stretches = (curvatures / np.exp(np.log(curvatures).mean())) ** (-RESHAPING / 2)
-            shape = (axes * stretches) @ axes.T @ cma.shape
-            size = np.sqrt(np.sum(shape**2) / len(shape))
-            width = min(cma.scale * size * (SHRINKING if radii < 1.0 else 1.0), MAX_WIDTH)
-            cma.centre[:], cma.shape[:], cma.width, cma.scale = centre, shape, width, width / size
+            shape = stretched(cma.shape, curvatures, axes, RESHAPING)
+            reshape(cma, shape, SHRINKING if radii < 1.0 else 1.0, MAX_WIDTH)
+            cma.centre[:] = centre
             return 1.0
     return 0.0

@@ -14,6 +14,7 @@ from driftswarm.engine.merit import PLAIN_BELOW
 from driftswarm.methods.adaptive.noise import surface
 from driftswarm.methods.adaptive.noise.choices import Choices
 from driftswarm.methods.adaptive.noise.strategy import WIDEST, Strategy
+from driftswarm.methods.adaptive.reshaping import reshape, stretched
 from driftswarm.parts.algebra import TINY
 
 MOST_ROWS, LEAST_ROWS, MOST_COORDINATES = 1024, 64, 50_000
@@ -95,10 +96,7 @@ def _step(strategy: Strategy, quadratic: surface.Quadratic) -> bool:
     step *= LONGEST_STEP / max(radii, LONGEST_STEP) * max(1.0 - SHRINKAGE * error / gain, 0.0)
     needed = math.sqrt(max(ERRORS**2 * error, 2 * RISE * quadratic.noise) / curvatures.sum())
     narrowing = min(max(needed, NARROWEST), 1.0) if radii < LONGEST_STEP else 1.0
-    stretches = (curvatures / np.exp(np.log(curvatures).mean())) ** (-RESHAPING / 2)
-    shape = cma.shape if is_held.any() else (axes * stretches) @ axes.T @ cma.shape
-    size = math.sqrt(np.sum(shape**2) / len(shape))
-    width = min(cma.scale * narrowing * size, WIDEST)
-    cma.shape[:], cma.width, cma.scale = shape, width, width / size
+    shape = cma.shape if is_held.any() else stretched(cma.shape, curvatures, axes, RESHAPING)
+    reshape(cma, shape, narrowing, WIDEST)
     strategy.average[:], strategy.has_moved = origin + step, True
     return narrowing < 0.5
