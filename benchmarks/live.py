@@ -25,7 +25,7 @@ DAYS = [  # The day of the year, and the shadow's depth, width and passes.
     (110, 0.6, 2.6, 1),
     (230, 0.85, 1.7, 4),
     (290, 0.4, 3.1, 3),
-    (140, 0.75, 2.0, 3),  # These two were not used for tuning.
+    (140, 0.75, 2.0, 3),  # No constant was fitted on these two.
     (260, 0.55, 1.1, 5),
 ]
 

@@ -50,6 +50,23 @@ def test_it_follows_a_jump():
     assert regret(trials + 1.2)[600:].mean() < 0.02
 
 
+def test_a_quiet_sensor_does_not_leave_it_crawling_after_a_jump():
+    plants = [ds.problems.plants.RFMatch(noise=0.05, rng=seed) for seed in range(10)]
+    runs = [ds.run(plant, ds.Tracker(online=True), rng=plant.rng, audits=0) for plant in plants]
+    assert np.mean([run.mean_trial_error for run in runs]) < 0.05 * 900
+
+
+def test_its_first_approach_does_not_go_far_over_a_soft_cliff():
+    def ramp(x):  # 0.82 at the start, and 0.93 at best.
+        return (1 + 1.5 * (x[..., 0] - 0.6)) / (1 + np.exp((x[..., 0] - 0.6) / 0.008))
+
+    def read(x, tick):
+        return ramp(x) + 0.003 * NOISE[tick, 0]
+
+    runs = [play(online([(0, 1)], [0.48], seed), read, 100) for seed in range(20)]
+    assert np.median([ramp(trials).min() for trials in runs]) > 0.6
+
+
 def test_it_follows_a_plant_that_is_played_elsewhere():
     optimizer = online(x0=(-4.0, -4.0), max_step=0.02)
     for tick in range(30):

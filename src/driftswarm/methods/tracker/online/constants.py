@@ -124,6 +124,7 @@ DITHER_CAUTION = 0.24
 ADAPTATION = 0.11  # The share of the way to the wanted size that a tick covers,
 GROWTH, SHRINKAGE = 0.027, 0.075  # within these rates,
 SETBACK_GROWTH = 0.11  # or this one after a setback.
+PURSUIT_GROWTH = 0.3  # Of a fine dither, while the optimum is beyond the trust radius.
 STEEP = 1.5  # On a slope this clear, it grows half as fast, or it would outgrow the peak.
 PINNED = 0.7  # Dithering by w away from a bound costs 0.4 w times the push, or bend / 2.
 PIN_RATE = 0.2

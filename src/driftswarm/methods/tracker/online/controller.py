@@ -153,7 +153,8 @@ class Controller(Struct):
             steering.hold(steering.fallback if self.idle < 2 * c.WINDOW else self.centre, self.idle)
             return False
         steering.resolve()
-        if self.hazards.trips(constraints):
+        # The model makes light of a far worse reading, so its next step would go the same way.
+        if error > c.CLIP or self.hazards.trips(constraints):
             steering.hold(steering.fallback, 1)
         elif self.last_break.unconfirmed == 0 or self.confirm():
             steering.steer(self.last_break.unconfirmed == 0)

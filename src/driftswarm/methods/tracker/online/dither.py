@@ -54,6 +54,10 @@ class Dither(Struct):
         return result
 
     @kernel
+    def length(self, k: int) -> float:
+        return math.sqrt(self.slope(self.axes[k], k))
+
+    @kernel
     def coordinate(self, point: Vector, origin: Vector, k: int) -> float:
         result = 0.0
         for i in self.terms.coupled_to(k):
@@ -96,16 +100,15 @@ class Dither(Struct):
         """Of the axes, with a coarse variable's scaled down so that all have the same limit."""
         longest = 0.0
         for k in range(self.terms.dim):
-            length = math.sqrt(self.slope(self.axes[k], k))
             scale = min(1.0, c.WIDEST_DITHER / c.WIDEST_CELLS / (self.cells[k] + 1e-9))
-            longest = max(longest, length * scale)
+            longest = max(longest, self.length(k) * scale)
         return longest
 
     @kernel
     def stretch(self, k: int, factor: float) -> None:
         if self.is_unordered[k] or math.isnan(factor):
             return
-        length, cell = math.sqrt(self.slope(self.axes[k], k)), self.cells[k]
+        length, cell = self.length(k), self.cells[k]
         least = max(c.FINEST_DITHER, c.FINEST_CELLS * cell)
         most = max(c.WIDEST_DITHER, c.WIDEST_CELLS * cell)
         factor = min(max(factor * length, least), most) / length
@@ -123,7 +126,7 @@ class Dither(Struct):
     def moderate(self) -> None:
         """Bring every real axis near its first length, for ground that may be quite different."""
         for k in range(self.terms.dim):
-            factor = c.FIRST_DITHER / math.sqrt(self.slope(self.axes[k], k))
+            factor = c.FIRST_DITHER / self.length(k)
             if self.cells[k] == 0.0:
                 self.stretch(k, min(max(1.0, factor / c.NEW_GROUND), factor * c.NEW_GROUND))
         self.summarise()

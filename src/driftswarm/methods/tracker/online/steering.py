@@ -79,13 +79,33 @@ class Steering(Struct):
         dither, region = self.dither, self.region
         copy(point, self.centre)
         self.actuator.snap(point)
+        spared = self.spared()
         for i in range(len(point)):
-            offset = side * dither.offset[i]
+            lead = (self.centre[i] - self.fallback[i]) * (dither.cells[i] == 0.0)
+            offset = side * (dither.offset[i] - spared * lead)
             room = region.high[i] - point[i] if offset > 0.0 else point[i] - region.low[i]
             most = max(min(c.EDGE_SHARE * room, c.FURTHEST), dither.cells[i])
             point[i] += min(max(offset, -most), most)
         if self.hazards.is_fenced():
             self.retract(point)
+
+    @kernel
+    def spared(self) -> float:
+        """How much of the offset to leave out, in multiples of the centre's lead on the fallback.
+
+        A lead that changes the reading by more than the noise shows the slope that way, if the
+        level is steady. Dithering along it too would only reach further over any cliff ahead.
+        """
+        model, dither, dim = self.model, self.dither, len(self.centre)
+        squares = overlap = change = 0.0
+        for k in range(dim):
+            lead = dither.coordinate(self.centre, self.fallback, k) * (dither.cells[k] == 0.0)
+            squares += lead * lead
+            change += lead * model.slopes[k]
+            for i in dither.terms.coupled_to(k):
+                overlap += lead * dither.duals[k, i] * dither.offset[i]
+        is_telling = change * change > 1.0 > model.weighted(model.filters.level_drift)
+        return overlap / (squares + 2.0 * dim) if is_telling else 0.0
 
     @kernel
     def retract(self, point: Vector) -> None:
@@ -167,7 +187,12 @@ class Steering(Struct):
             bend = max(model.bends[k], 0.0) + c.DITHER_CAUTION * model.bend_errors[k]
             cost = max(self.balance * model.slope_errors[k], least, stake)
             change = min(max(c.ADAPTATION * math.log(cost / bend), -shrinkage), growth)
-            dither.stretch(k, 1.0 + change * (eagerness if change > 0.0 else 1.0))
+            change *= eagerness if change > 0.0 else 1.0
+            # Steps are counted in dithers, so after a quiet spell the centre could only crawl.
+            is_fine = dither.length(k) < c.FIRST_DITHER / c.NEW_GROUND
+            if is_fine and abs(self.step[k]) > c.TRUST_RADIUS:
+                change = c.PURSUIT_GROWTH * self.may_widen
+            dither.stretch(k, 1.0 + change)
         dither.summarise()
 
     @kernel
