@@ -228,12 +228,12 @@ def test_the_roulette_passes_over_closed_moves():
 def test_a_leap_follows_the_bend_of_the_valley_and_is_cut_if_it_fails():
     ravine, place = Ravine.of(2), padded(2)
     actions = []
-    for leg, angle in enumerate((0.0, 0.1, 0.2)):
+    for leg, angle in enumerate((-0.1, 0.0, 0.1, 0.2)):
         place[:] = np.cos(angle), np.sin(angle)
         actions.append(ravine.end_leg(6 * leg, place, 10.0 - leg))
-    assert actions == [STAY, STAY, LEAP]
+    assert actions == [STAY, STAY, STAY, LEAP]
     np.testing.assert_allclose(ravine.landing, [np.cos(0.3), np.sin(0.3)], atol=1.1e-3)  # 0.1 ** 3
-    assert (ravine.end_leg(18, place, 8.5), ravine.reach) == (RETURN, 0.3)
+    assert (ravine.end_leg(24, place, 7.5), ravine.reach) == (RETURN, 0.3)
 
 
 def test_a_run_that_converges_does_not_leap():

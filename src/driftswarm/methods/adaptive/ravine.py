@@ -11,7 +11,8 @@ from driftswarm.compiler.jit import inline
 from driftswarm.compiler.lanes import copy, padded, squared_distance
 from driftswarm.compiler.struct import Row, Rows, Struct
 
-CRAWL = 0.3  # It crawls while each leg gains this share of what the one before did.
+# It leaps after so many legs in a row that each gained this share of what the one before did.
+LEAST_CRAWLS, CRAWL = 2, 0.3
 FIRST_REACH, MOST_REACH = 1.0, 2.0  # Of a leap, in lengths of the last leg.
 GROWTH, CUT = 1.3, 0.3  # Of the reach, after a leap that paid and one that did not.
 SETTLED = 0.2  # It is on the floor when a step gains less than this share of the whole leg.
@@ -23,7 +24,7 @@ class Ravine(Struct):
     landing: Row
     leg: int  # In steps.
     due: int = 0
-    count: int = 0
+    crawls: int = 0
     value: float = math.inf  # At the latest place,
     gain: float = math.inf  # and by how much that beat the one before.
     reach: float = FIRST_REACH
@@ -36,8 +37,8 @@ class Ravine(Struct):
 
     @inline
     def forget(self) -> None:
-        self.due, self.count, self.value, self.has_leapt = self.leg, 0, math.inf, False
-        self.reach = FIRST_REACH
+        self.due, self.crawls, self.value, self.has_leapt = self.leg, 0, math.inf, False
+        self.gain, self.reach = math.inf, FIRST_REACH
 
     @inline
     def is_due(self, steps: int, value: float, gain: float) -> bool:
@@ -49,19 +50,19 @@ class Ravine(Struct):
         """What BFGS is to do next. To `LEAP` is to go on from `landing`."""
         places, has_leapt, self.has_leapt = self.places, self.has_leapt, False
         self.due = steps + self.leg
+        if has_leapt and not value < self.value:
+            self.reach, self.crawls = CUT * self.reach, 0
+            return RETURN
         if has_leapt:
-            has_paid = value < self.value
-            self.reach = min(GROWTH * self.reach, MOST_REACH) if has_paid else CUT * self.reach
-            if not has_paid:
-                return RETURN
-        is_crawling = self.value - value > CRAWL * self.gain or has_leapt
-        self.gain, self.value, self.count = self.value - value, value, self.count + 1
+            self.reach = min(GROWTH * self.reach, MOST_REACH)
+        self.crawls = self.crawls + 1 if self.value - value > CRAWL * self.gain else 0
+        self.gain, self.value = self.value - value, value
         copy(places[2], places[1])
         copy(places[1], places[0])
         copy(places[0], place)
         last = math.sqrt(squared_distance(places[0], places[1]))
         before = math.sqrt(squared_distance(places[1], places[2]))
-        if self.count < 3 or not is_crawling or last * before == 0.0:
+        if self.crawls < LEAST_CRAWLS or last * before == 0.0:
             return STAY
         ahead = self.reach * last
         for j in range(len(place)):
