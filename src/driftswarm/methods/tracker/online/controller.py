@@ -154,7 +154,8 @@ class Controller(Struct):
             return False
         steering.resolve()
         # The model makes light of a far worse reading, so its next step would go the same way.
-        if error > c.CLIP or self.hazards.trips(constraints):
+        # But one behind the centre more likely shows that the optimum is moving on.
+        if (error > c.CLIP and steering.is_ahead(point)) or self.hazards.trips(constraints):
             steering.hold(steering.fallback, 1)
         elif self.last_break.unconfirmed == 0 or self.confirm():
             steering.steer(self.last_break.unconfirmed == 0)

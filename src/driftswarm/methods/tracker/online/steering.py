@@ -90,6 +90,15 @@ class Steering(Struct):
             self.retract(point)
 
     @kernel
+    def is_ahead(self, point: Vector) -> bool:
+        """Whether it lies beyond the centre, on the way that the centre has been going."""
+        along = 0.0
+        for k in range(len(point)):
+            lead = self.dither.coordinate(self.centre, self.fallback, k)
+            along += lead * self.dither.coordinate(point, self.centre, k)
+        return along > 0.0
+
+    @kernel
     def spared(self) -> float:
         """How much of the offset to leave out, in multiples of the centre's lead on the fallback.
 
