@@ -118,6 +118,15 @@ def test_threads_stop_on_time_and_at_ctrl_c(monkeypatch):
         time.sleep(0.001)
 
 
+def test_threads_compile_nothing_again_for_a_column_of_data(steps):
+    distance = numba.njit(lambda x, column: abs(x[0] - column[1]))
+    column = np.arange(6.0).reshape(3, 2)[:, 1]
+    result = ds.minimize(distance, BOX, args=(column,), max_evals=300, workers=2, rng=0)
+    np.testing.assert_array_equal(result.trials["fun"], abs(result.trials["x0"] - 3.0))
+    assert steps
+    assert len(distance.signatures) == 1
+
+
 def test_a_logged_run_on_threads_is_that_of_one_worker(tmp_path, steps):
     assert_same(run(workers=2, rng=0, log=tmp_path / "two"), run(rng=0, log=tmp_path / "one"))
     assert not steps

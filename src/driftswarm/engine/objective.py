@@ -50,9 +50,15 @@ def is_plain(value: Any) -> bool:
     return value is None or isinstance(value, int | float | complex | np.ndarray | np.number)
 
 
-def compiled_objective(function: Callable[..., Any], dim: int, args: tuple[Any, ...]) -> Objective:
-    """The objective for a user's `numba.njit` function of an array and of plain `args`."""
-    evaluate, store, size = _adapters(function, numba.typeof(args) if args else _NO_ARGUMENTS)
+def compiled_objective(
+    function: Callable[..., Any], dim: int, args: tuple[Any, ...], like: Any = None
+) -> Objective:
+    """The objective for a user's `numba.njit` function of an array and of plain `args`.
+
+    If those are copies, the originals are `like`: a copy of a strided array has another type.
+    """
+    kind = numba.typeof(like or args) if args else _NO_ARGUMENTS
+    evaluate, store, size = _adapters(function, kind)
     variables = padded(dim)
     objective = _UsersObjective(
         evaluate_at=address_of(evaluate, numba_type(_UsersObjective)),

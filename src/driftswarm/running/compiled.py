@@ -51,9 +51,8 @@ class CompiledLoop:
             options.skips or search.space.is_open
         )
         needs_python = options.log is not None or search.feasibility is not None
-        needs_python |= function.fit is not None or (
-            options.has_pool and not options.has_own_workers
-        )
+        needs_python |= function.fit is not None
+        needs_python |= options.has_pool and not options.has_own_workers
         self.is_usable = not (
             needs_python or is_unclear or (is_saved and search.trials.violations.any())
         )

@@ -126,7 +126,7 @@ class Function:
         return called
 
     def compiled_for_thread(self, space: Space) -> Objective:
-        return compiled_objective(self.fun, len(space.names), _private(self.args))
+        return compiled_objective(self.fun, len(space.names), _private(self.args), self.args)
 
     def compiled(self, space: Space) -> Objective | None:
         """Its form for the compiled loop, if it has one."""
