@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import driftswarm as ds
-from driftswarm.running import loops, sharing, threaded
+from driftswarm.running import sharing, threaded
 from driftswarm.running.function import Function
 from driftswarm.space import Space
 
@@ -148,24 +148,28 @@ def test_what_may_not_be_reentrant_is_left_to_processes():
 
 @pytest.fixture
 def where(monkeypatch):
-    """An objective that tells whether it ran here. From `slow_after` calls here it is slow."""
+    """Where a run's trials were made, by a clock on which a handover takes 50 µs and a trial 10."""
+    pid, review, clock = os.getpid(), sharing.Sharing.review, {"now": 0.0}
+
+    def on_the_clock(self, _):
+        nfev = self._record.nfev
+        trials, cost = nfev - clock["nfev"], 1e-3 if nfev > clock["slow_after"] else 1e-5
+        clock["now"] += trials * (cost / 2 + 5e-5 if self.is_on else cost)
+        clock["nfev"] = nfev
+        review(self, trials * cost)
+
     monkeypatch.setattr(sharing, "_cheap", {})
     monkeypatch.setattr(sharing, "LEAST_TRIALS", 50)
-    monkeypatch.setattr(sharing, "RETRY_AFTER", math.inf)
-    monkeypatch.setattr(loops, "PYTHON_HANDOVER", 5e-3)
-    monkeypatch.setattr(sharing, "COSTLY", 1.0)
-    monkeypatch.setattr(sharing, "LEAST_SECONDS", 0.02)
-    pid = os.getpid()
+    monkeypatch.setattr(sharing, "perf_counter", lambda: clock["now"])
+    monkeypatch.setattr(sharing.Sharing, "review", on_the_clock)
+
+    def objective(x):
+        return ds.Outcome(x @ x, is_here=os.getpid() == pid)
 
     def places(slow_after=math.inf, **options):
-        calls = itertools.count()
-
-        def objective(x):
-            if os.getpid() == pid and next(calls) >= slow_after:
-                time.sleep(0.05)
-            return ds.Outcome(x @ x, is_here=os.getpid() == pid)
-
-        result = ds.minimize(objective, BOX, max_evals=400, workers=2, rng=0, **options)
+        clock.update(nfev=0, slow_after=slow_after)
+        options |= {"max_evals": 400, "rng": 0, "callback": lambda x: None}  # A step a batch.
+        result = ds.minimize(objective, BOX, workers=2, **options)
         assert result.fun == ds.minimize(lambda x: x @ x, BOX, max_evals=400, rng=0).fun
         return [key for key, _ in itertools.groupby(result.trials["is_here"])]
 
@@ -179,7 +183,7 @@ def test_a_cheap_objective_comes_here_once_workers_have_shown_it_cheap(where):
 
 
 def test_one_that_turns_slow_goes_back(where):
-    assert where(slow_after=20)[:3] == [False, True, False]
+    assert where(slow_after=200) == [False, True, False]
 
 
 def test_one_that_kills_workers_never_comes_here(where):
