@@ -149,11 +149,11 @@ def test_what_may_not_be_reentrant_is_left_to_processes():
 @pytest.fixture
 def where(monkeypatch):
     """Where a run's trials were made, by a clock on which a handover takes 50 µs and a trial 10."""
-    pid, review, clock = os.getpid(), sharing.Sharing.review, {"now": 0.0}
+    pid, review, clock = os.getpid(), sharing.Sharing.review, {"now": 0.0, "nfev": 0}
 
     def on_the_clock(self, _):
         nfev = self._record.nfev
-        trials, cost = nfev - clock["nfev"], 1e-3 if nfev > clock["slow_after"] else 1e-5
+        trials, cost = nfev - clock["nfev"], 1e-3 if nfev > clock.get("slow", math.inf) else 1e-5
         clock["now"] += trials * (cost / 2 + 5e-5 if self.is_on else cost)
         clock["nfev"] = nfev
         review(self, trials * cost)
@@ -167,7 +167,7 @@ def where(monkeypatch):
         return ds.Outcome(x @ x, is_here=os.getpid() == pid)
 
     def places(slow_after=math.inf, **options):
-        clock.update(nfev=0, slow_after=slow_after)
+        clock.update(nfev=0, slow=slow_after)
         options |= {"max_evals": 400, "rng": 0, "callback": lambda x: None}  # A step a batch.
         result = ds.minimize(objective, BOX, workers=2, **options)
         assert result.fun == ds.minimize(lambda x: x @ x, BOX, max_evals=400, rng=0).fun
