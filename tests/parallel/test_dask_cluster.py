@@ -1,5 +1,6 @@
 """The pool on a Dask cluster."""
 
+import contextlib
 import ctypes
 import os
 import time
@@ -54,10 +55,16 @@ def test_a_call_that_holds_the_gil_is_ended(client):
     assert outcomes(client, list(expected), timeout=0.5) == expected
 
 
-def test_workers_that_join_make_room(client):
-    with Pool(time.sleep, client) as pool:
+def test_workers_that_join_make_room(client, tmp_path):
+    def wait_for(path):
+        while not path.exists():
+            time.sleep(0.01)
+
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(Pool(wait_for, client))
+        stack.callback((tmp_path / "end").touch)  # Or the cluster would be slow to close.
         while pool.has_room():
-            pool.submit(60)
+            pool.submit(tmp_path / "end")
         assert (pool.size, pool.running) == (2, 3)
         client.cluster.scale(2)
         assert pool.wait() == []
