@@ -66,11 +66,12 @@ def broken(options, folder, started):
 def play(options, folder, signals):
     """Break the run until it ends. False if it ever failed in another way."""
     fork = multiprocessing.get_context("fork")
+    longest = 0.12  # It grows, since resuming a long run can take as long.
     while True:
         process = fork.Process(target=broken, args=(options, folder, started := fork.Event()))
         process.start()
         started.wait()
-        process.join(random.uniform(0.002, 0.12))
+        process.join(random.uniform(0.002, longest := 1.03 * longest))
         if process.is_alive():
             os.kill(process.pid, number := random.choice((signal.SIGINT, signal.SIGKILL)))
             signals[number] += 1
@@ -108,7 +109,7 @@ def ask_and_tell(method, interrupts):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 15
+    runs = int(sys.argv[1]) if sys.argv[1:] else 10
     timing.print_heading("Kind", "Ctrl-C", "kill -9", "Runs that ended whole")
     for kind, options in KINDS.items():
         signals, whole = collections.Counter(), 0
