@@ -21,3 +21,15 @@ class Finished(NamedTuple):
 def timed_out(timeout: float) -> Finished:
     error = TimedOutError(f"no answer within the timeout of {timeout:g} s")
     return Finished(None, None, error, timeout)
+
+
+def of_task(task: Any, finished: Finished, timeout: float | None) -> Finished:
+    """With its `task` filled in. A late value is never used."""
+    if timeout is not None and finished.seconds > timeout:
+        finished = timed_out(timeout)
+    return Finished(task, *finished[1:])
+
+
+def values_first(finished: list[Finished]) -> list[Finished]:
+    """So that no value is lost if the caller stops at an error."""
+    return sorted(finished, key=lambda each: each.error is not None)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from driftswarm.interrupts import Interrupts
-from driftswarm.parallel.finished import Finished, timed_out
+from driftswarm.parallel.finished import Finished, of_task, values_first
 
 LONGEST_WAIT = 0.1  # Seconds. On Windows, Ctrl-C is heard only between waits.
 
@@ -66,11 +66,8 @@ class FutureBackend(abc.ABC):
                 with self.interrupts:
                     each = self._read(future, task)
                 if each is not None:
-                    if self._timeout is not None and each.seconds > self._timeout:
-                        each = timed_out(self._timeout)
-                    finished.append(Finished(task, *each[1:]))
-        # Values come first, so that none is lost if the caller stops at an error.
-        return sorted(finished, key=lambda each: each.error is not None)
+                    finished.append(of_task(task, each, self._timeout))
+        return values_first(finished)
 
     def abandon(self) -> None:
         with self.interrupts:

@@ -17,7 +17,7 @@ import loky
 
 from driftswarm.interrupts import Interrupts
 from driftswarm.parallel.calls import pickled_function, unpacked
-from driftswarm.parallel.finished import Finished, WorkerDiedError, timed_out
+from driftswarm.parallel.finished import Finished, WorkerDiedError, of_task, timed_out, values_first
 
 if sys.platform == "win32":
     from driftswarm.parallel.windows import Launcher
@@ -103,7 +103,7 @@ class Processes:
         while self._busy and not self._finished:
             self._attend(min(job.deadline for job in self._busy.values()) - time.monotonic())
         finished, self._finished = self._finished, []
-        return sorted(finished, key=lambda each: each.error is not None)
+        return values_first(finished)
 
     def abandon(self) -> None:
         with self.interrupts:
@@ -132,11 +132,7 @@ class Processes:
                 job = self._queued.popleft()
                 is_new = job.is_retry or not self._idle
                 job.pid, connection = self._launcher.start() if is_new else self._idle.pop()
-                job.stage, job.since, self._busy[connection] = (
-                    _Stage.STARTING,
-                    time.monotonic(),
-                    job,
-                )
+                job.since, self._busy[connection] = time.monotonic(), job
                 if not is_new:
                     self._guarded(self._send, connection)
 
@@ -187,9 +183,7 @@ class Processes:
             self._send(connection, job)
 
     def _finish(self, job: _Job, finished: Finished) -> None:
-        if self._timeout is not None and finished.seconds > self._timeout:
-            finished = timed_out(self._timeout)
-        self._finished.append(Finished(job.task, *finished[1:]))
+        self._finished.append(of_task(job.task, finished, self._timeout))
 
     def _end(self, connection: Any) -> int | None:
         """Kill a worker, and return its exit code."""

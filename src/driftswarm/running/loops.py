@@ -34,7 +34,6 @@ class Loops:
         needs_python = is_saved or self._pauses or search.method.has_own_generator
         self._is_threaded = on_threads and self._compiled.is_whole and not needs_python
         self._sharing: Sharing | None = None
-        self._here = Pool(on_tasks(function.of_point(), function.batch))
         if options.has_own_workers:
             handover = COMPILED_HANDOVER if self._is_threaded else PYTHON_HANDOVER
             self._sharing = Sharing(search.record, handover, self.workers.identity)
@@ -62,6 +61,10 @@ class Loops:
         if sharing is not None and not self.workers.deaths:
             sharing.review(busy)
         return was_slow
+
+    @functools.cached_property
+    def _here(self) -> Pool:
+        return Pool(on_tasks(self._function.of_point(), self._function.batch))
 
     def _on_threads(self) -> float:
         nfev = self._search.record.nfev
